@@ -1,0 +1,3 @@
+from eeg2img_jax.cli import main
+
+main()

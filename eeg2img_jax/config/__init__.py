@@ -1,0 +1,114 @@
+"""Locked defaults, presets and overrides."""
+
+import difflib
+import math
+import runpy
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ml_collections import ConfigDict
+
+from eeg2img_jax.config import audit, data, encoder, eval, training
+from eeg2img_jax.config.key import Key
+from eeg2img_jax.errors import UserError
+
+_SECTIONS = {
+    "": training.RUN_KEYS,
+    "data.": data.KEYS,
+    "encoder.": encoder.KEYS,
+    "classifier.": training.CLASSIFIER_KEYS,
+    "gan.": training.GAN_KEYS,
+    "eval.": eval.KEYS,
+    "audit.": audit.KEYS,
+}
+KEYS: dict[str, Key] = {
+    section + name: key for section, keys in _SECTIONS.items() for name, key in keys.items()
+}
+_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+def default_config() -> ConfigDict:
+    """The `default` recipe. It is locked, so a typo cannot add a key."""
+    config = ConfigDict({section.rstrip("."): {} for section in _SECTIONS if section})
+    for name, key in KEYS.items():
+        section, _, leaf = name.rpartition(".")
+        (config[section] if section else config)[leaf] = key.default
+    return config.lock()
+
+
+def flatten(nested: ConfigDict | Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """{"gan": {"steps": 1}} becomes {"gan.steps": 1}."""
+    flat: dict[str, Any] = {}
+    for name, value in nested.items():
+        is_section = isinstance(value, ConfigDict | Mapping)
+        flat |= flatten(value, f"{prefix}{name}.") if is_section else {prefix + name: value}
+    return flat
+
+
+def parse_value(name: str, given: Any, keys: Mapping[str, Key] = KEYS) -> Any:
+    """Converts text or a Python value to the type of the key `name`, and checks its range."""
+    if name not in keys:
+        near = difflib.get_close_matches(name, keys, n=1)
+        way_out = f"Did you mean {near[0]}?" if near else "docs/config.md lists the keys."
+        raise UserError(f"There is no config key {name}. {way_out}")
+    key, text = keys[name], str(given)
+    value: Any = text
+    if isinstance(key.default, bool):
+        if text.lower() not in _TRUTH:
+            raise UserError(f"{name} must be true or false, not {text!r}.")
+        return _TRUTH[text.lower()]
+    if isinstance(key.default, int | float):
+        whole = isinstance(key.default, int)
+        try:
+            number = float(text)
+        except ValueError:
+            number = math.nan
+        if not (math.isfinite(number) and key.least <= number <= key.most) or (whole and number % 1):
+            span = f"of at least {key.least}" if key.most == math.inf else f"from {key.least} to {key.most}"
+            raise UserError(f"{name} must be a {'whole ' * whole}number {span}, not {text!r}.")
+        value = int(number) if whole else number
+    if key.choices and value not in key.choices:
+        raise UserError(f"{name} must be one of {', '.join(map(str, key.choices))}, not {text!r}.")
+    return value
+
+
+def override(config: ConfigDict, changes: Mapping[str, Any]) -> ConfigDict:
+    """A checked copy of `config`, with `changes` such as {"gan.steps": 500}."""
+    result = default_config()
+    values = flatten(config) | dict(changes)
+    result.update_from_flattened_dict({name: parse_value(name, value) for name, value in values.items()})
+    return result
+
+
+def _presets() -> dict[str, Path]:
+    # A wheel holds the presets inside the package; a checkout has them beside it.
+    package = Path(__file__).parents[1]
+    folder = package / "presets" if (package / "presets").is_dir() else package.parent / "configs"
+    paths = sorted(folder.rglob("*.py"))
+    return {path.relative_to(folder).with_suffix("").as_posix(): path for path in paths}
+
+
+def run_config_file(name: str | Path) -> Any:
+    """What `get_config()` returns in a preset or in the user's own Python file."""
+    presets, short = _presets(), Path(name).as_posix().removeprefix("configs/").removesuffix(".py")
+    path = Path(name) if Path(name).is_file() else presets.get(short) or presets.get(f"ablations/{short}")
+    if path is None:
+        raise UserError(f"--config {name} is neither a file nor a preset. Presets: {', '.join(presets)}.")
+    if path.suffix != ".py":
+        raise UserError(f"--config {name} must be a Python file that defines get_config(), as presets do.")
+    try:
+        return runpy.run_path(str(path))["get_config"]()
+    except UserError:
+        raise
+    except Exception as error:
+        cause = " ".join(str(error).split())
+        raise UserError(f"{path} gives no config: {type(error).__name__}: {cause} Mend get_config().") from error
+
+
+def load_config(name: str | Path = "default", changes: Mapping[str, Any] | None = None) -> ConfigDict:
+    """A preset or config file, with `changes` such as {"data.eeg": "recordings"}."""
+    config = run_config_file(name)
+    if not isinstance(config, ConfigDict):
+        raise UserError(f"{name} is not the config of one run. If it is an ablation, use `eeg2img ablate`.")
+    return override(config, changes or {})
