@@ -3,6 +3,15 @@
 from eeg2img_jax.config.key import Key
 
 KEYS = {
-    "samples": Key(0, "Images to score. 0 chooses by device."),
+    "samples": Key(0, "Most test windows to draw and score. 0 is 1,000 on a CPU and 50,000 elsewhere."),
+    "samples_all": Key(
+        0,
+        "Images for the Inception Score on training and test EEG together. "
+        "0 is 50,000 on an accelerator if `eval.samples` is 0, and otherwise as many as `eval.samples` gives.",
+    ),
+    "real_images": Key(
+        0, "Most real images that go through Inception. 0 is 5,000 on a CPU and 20,000 elsewhere."
+    ),
     "pretrained": Key(True, "False leaves out the scores that need downloaded weights."),
+    "weights": Key("", "A folder with `model.safetensors` of timm/inception_v3.tv_in1k. Empty downloads it."),
 }
