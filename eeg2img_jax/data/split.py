@@ -1,0 +1,225 @@
+"""Which windows train a model, which choose it, and which score it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from jaxtyping import Int
+
+from eeg2img_jax.errors import UserError
+from eeg2img_jax.records import ImageSet, Split, Windows
+
+Indices = Int[np.ndarray, " windows"]
+
+KINDS = ("person", "recording", "trial", "time", "window")  # from the strictest to the laxest
+_TEST_PARTS, _VALIDATION_PARTS = 5, 8  # a fifth of the data, and about a tenth
+_NEVER_HELD_OUT = -1
+_NEEDS = {
+    "person": "two people who have the same classes",
+    "recording": "two recordings of a class",
+    "trial": "two trials of a class",
+    "time": "recordings that are several windows long",
+    "window": "three windows of each class",
+    "given": "a training part with several windows of every class, and a test part",
+}
+
+
+def auto_kind(windows: Windows) -> str:
+    """The split that `data.split=auto` stands for."""
+    if windows.given_test is not None:
+        return "given"
+    labelled = _labelled(windows)
+    person, recording = windows.person[labelled], windows.recording[labelled]
+    wanted = ["person"] * (len(np.unique(person)) >= 3) + ["recording"]
+    if not one_class_recordings(windows):
+        repeats = _typical_count(windows.trial[labelled], _pairs(recording, windows.label[labelled])) > 1
+        if _typical_count(recording, person) >= 3:
+            wanted.insert(0, "recording")
+        elif repeats and not classes_in_runs(windows):
+            wanted.insert(0, "trial")
+        wanted.append("trial")
+    for kind in wanted:
+        if _first_whole(windows, kind, seed=0) is not None:
+            return kind
+    raise UserError(
+        "data.split=auto finds nothing independent to hold out: that takes three people, or several "
+        "recordings of a class, or a recording in which the classes recur. Record more, or set data.split to "
+        "time or window; accuracy can then come from recognising the recording, and is marked as mixed."
+    )
+
+
+def make_split(windows: Windows, kind: str, seed: int) -> Split:
+    """About 70% to train on, 10% to validate and 20% to test. `kind` is a value of `data.split`."""
+    kind = auto_kind(windows) if kind == "auto" else kind
+    split = _first_whole(windows, kind, seed)
+    if split is None:
+        raise UserError(
+            f"data.split={kind} is not possible here: it takes {_NEEDS[kind]}, with enough left over to "
+            "validate on. Record more, or choose another data.split."
+        )
+    return split
+
+
+def folds(windows: Windows, kind: str, seed: int, count: int = _TEST_PARTS) -> list[Split]:
+    """Up to `count` splits with separate test parts; none if the data does not allow this kind."""
+    return list(_splits(windows, auto_kind(windows) if kind == "auto" else kind, seed, count))
+
+
+def split_images(images: ImageSet, seed: int) -> tuple[ImageSet, ImageSet]:
+    """Four fifths of each class to train on, and the held-out rest."""
+    rng, held = np.random.default_rng(seed), np.zeros(len(images), bool)
+    for label in np.unique(images.label):
+        members = rng.permutation(np.flatnonzero(images.label == label))
+        held[members[: min(max(round(len(members) / 5), 1), len(members) - 1)]] = True
+    return images.take(np.flatnonzero(~held)), images.take(np.flatnonzero(held))
+
+
+def one_class_recordings(windows: Windows) -> bool:
+    """Whether most recordings hold a single class, so that knowing the recording gives the class."""
+    labelled = _labelled(windows)
+    return _typical_count(windows.label[labelled], windows.recording[labelled]) < 1.5
+
+
+def classes_in_runs(windows: Windows) -> bool:
+    """Whether the class changes from trial to trial less than half as often as in a shuffled order."""
+    labelled = _labelled(windows)
+    first = labelled[np.unique(windows.trial[labelled], return_index=True)[1]]
+    changes, expected = 0, 0.0
+    for recording in np.unique(windows.recording[first]):
+        order = windows.label[first[windows.recording[first] == recording]]
+        changes += int(np.count_nonzero(np.diff(order)))
+        expected += len(order) - np.square(np.bincount(order)).sum() / len(order)
+    return bool(expected >= 4 and changes < expected / 2)
+
+
+def _labelled(windows: Windows) -> Indices:
+    labelled = np.flatnonzero(windows.label >= 0)
+    if len(np.unique(windows.label[labelled])) < 2:
+        raise UserError("data.eeg holds fewer than two classes. `eeg2img inspect` shows what was read.")
+    return labelled
+
+
+def _pairs(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return first.astype(np.int64) * (int(second.max()) + 1) + second
+
+
+def _typical_count(item: np.ndarray, group: np.ndarray) -> float:
+    """The median number of different items in a group."""
+    distinct = np.unique(_pairs(group, item), return_index=True)[1]
+    return float(np.median(np.unique(group[distinct], return_counts=True)[1]))
+
+
+def _deal(unit: np.ndarray, stratum: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Deals whole units to folds like cards, one stratum after another."""
+    _, first, back = np.unique(unit, return_index=True, return_inverse=True)
+    fold = np.empty(len(first), int)
+    fold[np.lexsort((rng.random(len(first)), stratum[first]))] = np.arange(len(first)) % count
+    return fold[back]
+
+
+def _cut(unit: np.ndarray, stratum: np.ndarray, count: int) -> np.ndarray:
+    """Cuts each stratum into consecutive stretches of units. Fold 0 is the last stretch."""
+    _, first, back = np.unique(unit, return_index=True, return_inverse=True)
+    _, group, sizes = np.unique(stratum[first], return_inverse=True, return_counts=True)
+    from_end = np.empty(len(first), int)
+    from_end[np.argsort(group, kind="stable")] = np.concatenate([np.arange(size)[::-1] for size in sizes])
+    return np.where(sizes[group] > 1, from_end * count // sizes[group], _NEVER_HELD_OUT)[back]
+
+
+def _fold_numbers(
+    windows: Windows, pool: Indices, kind: str, count: int, rng: np.random.Generator, even: bool
+) -> np.ndarray:
+    """`even` lowers `count` until every fold takes something from each person or class."""
+    label, person, recording = windows.label[pool], windows.person[pool], windows.recording[pool]
+    if kind == "given":
+        return np.where(np.asarray(windows.given_test)[pool], 0, _NEVER_HELD_OUT)
+    if kind == "window":
+        return _deal(pool, label, count, rng)
+    if kind in ("person", "recording"):
+        unit = person if kind == "person" else recording
+        by_class = _typical_count(label, unit) < 1.5
+        stratum = label if by_class else person if kind == "recording" else np.zeros_like(label)
+        size = int(_typical_count(unit, stratum))
+        fold = _deal(unit, stratum, min(count, size) if even and size > 1 else count, rng)
+        sole = [c for c in np.unique(label) if len(np.unique(unit[label == c])) == 1]
+        return np.where(np.isin(unit, unit[np.isin(label, sole)]), _NEVER_HELD_OUT, fold)
+    unit = windows.trial[pool] if kind == "trial" else _pairs(recording, windows.start[pool])
+    strata = [_pairs(recording, label), recording] + [label] * (kind == "trial")
+    fold = _cut(unit, next((s for s in strata if _typical_count(unit, s) > 1), strata[0]), count)
+    if kind == "trial" and _typical_count(label, recording) >= 1.5:
+        # Cutting the odd one-class recording would let it stand for its class.
+        distinct = np.unique(_pairs(recording, label), return_index=True)[1]
+        fold[np.bincount(recording[distinct])[recording] == 1] = _NEVER_HELD_OUT
+    return fold
+
+
+def _clear_of(windows: Windows, pool: Indices, held: Indices) -> Indices:
+    """The windows of `pool` that share no sample with `held`."""
+    length = windows.x.shape[-1]
+    position = windows.recording.astype(np.int64) * (int(windows.start.max()) + length) + windows.start
+    starts = np.sort(position[held])
+    before = np.searchsorted(starts, position[pool] - length, side="right")
+    return pool[before == np.searchsorted(starts, position[pool] + length, side="left")]
+
+
+def _partitions(
+    windows: Windows, pool: Indices, kind: str, count: int, rng: np.random.Generator, even: bool = False
+) -> Iterator[tuple[Indices, Indices]]:
+    fold = _fold_numbers(windows, pool, kind, count, rng, even)
+    for number in np.unique(fold[fold != _NEVER_HELD_OUT]):
+        rest, held = pool[fold != number], pool[fold == number]
+        rest = _clear_of(windows, rest, held) if kind in ("trial", "time") else rest
+        if len(rest):
+            yield rest, held
+
+
+def _same_classes(windows: Windows, part: Indices, whole: Indices) -> bool:
+    return len(np.unique(windows.label[part])) == len(np.unique(windows.label[whole]))
+
+
+def _splits(windows: Windows, kind: str, seed: int, count: int) -> Iterator[Split]:
+    if kind not in _NEEDS or (kind == "given" and windows.given_test is None):
+        raise UserError(f"data.split must be auto or one of {', '.join(KINDS)}, not {kind!r}.")
+    rng = np.random.default_rng(seed)
+    levels = KINDS[KINDS.index(kind) :] if kind in KINDS else ("window",)
+    for rest, test in _partitions(windows, _labelled(windows), kind, count, rng, even=True):
+        # Validation moves to a laxer level only where this one would leave a class untrained.
+        choices = (p for level in levels for p in _partitions(windows, rest, level, _VALIDATION_PARTS, rng))
+        chosen = next((p for p in choices if _same_classes(windows, p[0], rest)), None)
+        if chosen is not None:
+            yield Split(kind, *chosen, test, *_describe(windows, kind, rest, test))
+
+
+def _first_whole(windows: Windows, kind: str, seed: int) -> Split | None:
+    """The first fold that trains on every class."""
+    splits, labelled = _splits(windows, kind, seed, _TEST_PARTS), _labelled(windows)
+    return next((split for split in splits if _same_classes(windows, split.train, labelled)), None)
+
+
+def _describe(windows: Windows, kind: str, rest: Indices, test: Indices) -> tuple[bool, str]:
+    """Whether the split is mixed, and the sentence that says so."""
+    leak = "are shared between training and test, so accuracy can come from recognising the recording."
+    if kind == "given":
+        return True, (
+            "The file's own test part is held out. It cannot be verified, as the file does not say where its "
+            "windows came from: recordings may be shared between training and test."
+        )
+    if kind == "window":
+        return True, f"Random windows are held out. Recordings {leak}"
+    if kind == "time":
+        return (
+            True,
+            f"The last part of each recording is held out. No sample is shared, but recordings {leak}",
+        )
+    unit = getattr(windows, kind)
+    held, total = len(np.unique(unit[test])), len(np.unique(unit[windows.label >= 0]))
+    name = {"person": "people", "recording": "recordings", "trial": "trials"}[kind]
+    sentence = f"{held} of {total} {name} {'is' if held == 1 else 'are'} held out whole."
+    if kind == "trial" and np.isin(windows.recording[test], windows.recording[rest]).any():
+        if one_class_recordings(windows):
+            return True, f"{sentence} Each recording holds one class, and recordings {leak}"
+        if classes_in_runs(windows):
+            return True, (
+                f"{sentence} The classes come in runs, and runs are shared between training and test, so "
+                "accuracy can come from slow drift."
+            )
+    return False, sentence

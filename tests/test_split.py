@@ -1,0 +1,135 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from eeg2img_jax.data.split import KINDS, auto_kind, folds, make_split, split_images
+from eeg2img_jax.errors import UserError
+from eeg2img_jax.records import ImageSet, Windows
+
+CLASSES, LENGTH = 3, 8
+
+
+def layout(people, recordings, trials, *, one_class=False, in_runs=False, cuts=6, step=4, overlap=0):
+    """Empty windows: `recordings` for each person, `trials` in each recording, `cuts` in each trial."""
+    rng, rows = np.random.default_rng(0), []
+    for recording in range(people * recordings):
+        order = np.arange(trials) % CLASSES
+        order = np.sort(order) if in_runs else rng.permutation(order)
+        for trial, cut in np.ndindex(trials, cuts):
+            start = trial * (LENGTH + (cuts - 1) * step - overlap) + cut * step
+            label = recording % CLASSES if one_class else order[trial]
+            rows.append((label, recording // recordings, recording, recording * trials + trial, start))
+    names = [tuple(map(str, range(count))) for count in (CLASSES, 1, people, people * recordings)]
+    x = np.zeros((len(rows), 1, LENGTH), np.float32)
+    return Windows(x, *np.array(rows).T, *names, 128.0, np.full(people * recordings, np.nan))
+
+
+def samples(windows, part):
+    return {(windows.recording[i], windows.start[i] + k) for i in part for k in range(LENGTH)}
+
+
+designs = st.builds(
+    layout,
+    st.integers(1, 4),
+    st.integers(3, 6),
+    st.integers(2, 9),
+    one_class=st.booleans(),
+    in_runs=st.booleans(),
+    cuts=st.integers(1, 6),
+    step=st.integers(1, 9),
+    overlap=st.integers(0, 4),
+)
+
+
+@given(designs, st.sampled_from(KINDS[:-1]), st.integers(0, 99))
+def test_no_sample_crosses_into_the_test_part(windows, kind, seed):
+    splits = folds(windows, kind, seed)
+    for split in splits:
+        fitted = np.concatenate([split.train, split.validation])
+        assert len(split.train) and len(split.validation) and len(split.test)
+        assert len(set(fitted)) == len(fitted)
+        assert not samples(windows, fitted) & samples(windows, split.test)
+        if kind != "time":
+            unit = getattr(windows, kind)
+            assert not set(unit[fitted]) & set(unit[split.test])
+    tested = [index for split in splits for index in split.test]
+    assert len(set(tested)) == len(tested)
+
+
+@given(designs, st.integers(0, 99))
+def test_auto_never_cuts_a_trial_or_lets_a_recording_stand_for_its_class(windows, seed):
+    try:
+        split = make_split(windows, "auto", seed)
+    except UserError as error:
+        assert "data.split" in str(error)
+        return
+    assert not set(windows.trial[split.train]) & set(windows.trial[split.test])
+    assert set(windows.label[split.train]) == set(windows.label)
+    for shared in set(windows.recording[split.train]) & set(windows.recording[split.test]):
+        assert len(set(windows.label[windows.recording == shared])) > 1
+
+
+@pytest.mark.parametrize(
+    ("windows", "kind"),
+    [
+        (layout(5, 5, 3), "recording"),
+        (layout(4, 1, 30), "trial"),
+        (layout(1, 2, 30), "trial"),
+        (layout(4, 1, 30, in_runs=True), "person"),
+        (layout(3, 3, 1, one_class=True), "person"),
+        (layout(2, 6, 4, one_class=True), "recording"),
+    ],
+)
+def test_auto_holds_out_and_validates_at_the_level_that_the_design_asks_for(windows, kind):
+    split = make_split(windows, "auto", 0)
+    assert (split.kind, split.mixed) == (kind, False)
+    unit = getattr(windows, kind)
+    assert not set(unit[split.train]) & set(unit[split.validation])
+
+
+def test_auto_says_why_it_stops_and_the_named_ways_out_are_mixed():
+    windows = layout(1, 3, 5, one_class=True)
+    with pytest.raises(UserError, match="time or window"):
+        auto_kind(windows)
+    with pytest.raises(UserError, match="two people"):
+        make_split(windows, "person", 0)
+    for kind in ("trial", "time", "window"):
+        split = make_split(windows, kind, 0)
+        assert split.mixed and "shared between training and test" in split.description
+
+
+def test_trials_that_come_in_runs_are_mixed():
+    assert make_split(layout(1, 1, 30, in_runs=True), "auto", 0).mixed
+
+
+def test_recordings_come_evenly_from_each_person_and_folds_test_everything():
+    windows = layout(5, 5, 3)
+    splits = folds(windows, "recording", 0)
+    assert sorted(np.concatenate([split.test for split in splits])) == list(range(len(windows)))
+    assert all(np.bincount(windows.person[split.test]).tolist() == [18] * 5 for split in splits)
+
+
+def test_time_holds_out_the_end():
+    windows = layout(1, 3, 1, one_class=True, cuts=50)
+    split = make_split(windows, "time", 0)
+    assert windows.start[split.train].max() + LENGTH <= windows.start[split.validation].min()
+    assert windows.start[split.validation].max() + LENGTH <= windows.start[split.test].min()
+
+
+def test_a_given_split_is_kept_and_unlabelled_windows_are_left_out():
+    windows = layout(1, 1, 30)
+    index = np.arange(len(windows))
+    windows = replace(windows, given_test=index >= 150, label=np.where(index < 6, -1, windows.label))
+    split = make_split(windows, "auto", 0)
+    assert (split.kind, split.mixed, split.test.tolist()) == ("given", True, list(range(150, 180)))
+    assert sorted([*split.train, *split.validation]) == list(range(6, 150))
+
+
+def test_a_fifth_of_each_image_class_is_held_out():
+    label = np.repeat([0, 1, 2], [50, 20, 2])
+    training, heldout = split_images(ImageSet(np.arange(72), label, ("a", "b", "c")), 0)
+    assert np.bincount(heldout.label).tolist() == [10, 4, 1]
+    assert sorted([*training.pixels, *heldout.pixels]) == list(range(72))
