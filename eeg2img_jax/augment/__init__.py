@@ -1,0 +1,1 @@
+"""Random changes to a batch, as pure functions of a key."""

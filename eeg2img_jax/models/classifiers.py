@@ -1,0 +1,44 @@
+"""Image classifiers. Each takes images in [-1, 1], or bytes, and gives `(features, logits)`."""
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jaxtyping import Array
+
+from eeg2img_jax.models.layers import BatchNorm, Conv, Dropout, dense, from_pixels, max_pool
+
+_RELU_GAIN = 2**0.5
+
+
+def _as_images(x: Array) -> Array:
+    return from_pixels(x) if x.dtype == jnp.uint8 else x
+
+
+class ImageClassifier(nn.Module):
+    """The paper's classifier. Its 64 features are those of the perceptual loss."""
+
+    classes: int
+
+    @nn.compact
+    def __call__(self, images: Array, train: bool = False) -> tuple[Array, Array]:
+        x = _as_images(images)
+        for features in (32, 32, 64):
+            # ReLU and the maximum commute, and after pooling there is a quarter as much to do.
+            x = nn.relu(max_pool(Conv(features, gain=_RELU_GAIN)(x)))
+        x = nn.relu(dense(128, _RELU_GAIN)(x.reshape(len(x), -1)))
+        x = nn.relu(dense(64, _RELU_GAIN)(Dropout(0.25)(x, train)))
+        return x.astype(jnp.float32), dense(self.classes)(x).astype(jnp.float32)
+
+
+class LocalJudge(nn.Module):
+    """A judge for runs without pretrained weights. It shares no design with what the generator must please."""
+
+    classes: int
+
+    @nn.compact
+    def __call__(self, images: Array, train: bool = False) -> tuple[Array, Array]:
+        x, features = _as_images(images), 24
+        while x.shape[1] > 4:
+            x = nn.relu(BatchNorm()(Conv(features, 4, 2, use_bias=False)(x), train))
+            features = min(2 * features, 128)
+        x = nn.relu(BatchNorm()(Conv(features, use_bias=False)(x), train)).mean((1, 2))
+        return x.astype(jnp.float32), dense(self.classes)(x).astype(jnp.float32)

@@ -1,0 +1,115 @@
+"""2-D convolution and its transpose, with "SAME" padding, on sizes that the stride divides.
+
+On a CPU, XLA is fast only at the plain forward convolution and at matrix products, so both gradients
+are written as those. Accelerators get XLA's own forms.
+"""
+
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Float
+
+from eeg2img_jax.models import devices
+
+Images = Float[Array, "batch height width channels"]
+Kernel = Float[Array, "size size inputs outputs"]
+_correlate = partial(lax.conv_general_dilated, dimension_numbers=("NHWC", "HWIO", "NHWC"))
+
+
+def convolve(x: Images, kernel: Kernel, stride: int = 1) -> Images:
+    return (_cpu_convolve if devices.on_cpu() else _plain)(x, kernel, stride)
+
+
+def convolve_transposed(x: Images, kernel: Kernel, stride: int) -> Images:
+    """The adjoint of `convolve`: from the kernel's outputs to its inputs, `stride` times as large."""
+    return (_cpu_transposed if devices.on_cpu() else _plain_transposed)(x, kernel, stride)
+
+
+def upsample_convolve(x: Images, kernel: Float[Array, "3 3 inputs outputs"]) -> Images:
+    """Nearest-neighbour doubling and then a 3×3 convolution, at 4/9 of the arithmetic.
+
+    Taps that fall on copies of one pixel are added beforehand.
+    """
+    taps = np.array([[0, 0, 1], [0, 1, 1], [1, 1, 0], [1, 0, 0]], np.float32)
+    folded = jnp.einsum("ai,bj,ijcd->abdc", taps, taps, kernel, precision="highest")
+    return convolve_transposed(x, folded.astype(x.dtype), 2)
+
+
+def _padding(size: int, stride: int) -> tuple[int, int]:
+    return (size - stride) // 2, (size - stride + 1) // 2
+
+
+def _plain(x: Images, kernel: Kernel, stride: int) -> Images:
+    return _correlate(x, kernel, (stride, stride), [_padding(len(kernel), stride)] * 2)
+
+
+def _plain_transposed(x: Images, kernel: Kernel, stride: int) -> Images:
+    return lax.conv_transpose(x, kernel, (stride, stride), "SAME", transpose_kernel=True)
+
+
+def _transposed_by_phases(x: Images, kernel: Kernel, stride: int) -> Images:
+    """Each position within a stride × stride cell of the result is a small convolution of its own."""
+    size, (batch, height, width, _) = len(kernel), x.shape
+    phases = []
+    for position in range(stride):
+        reach, first = divmod(position + _padding(size, stride)[0], stride)
+        phases.append((first, (len(range(first, size, stride)) - 1 - reach, reach)))
+    kernel = kernel.swapaxes(2, 3)
+    cells = [
+        [
+            _correlate(x, kernel[top::stride, left::stride][::-1, ::-1], (1, 1), [above, beside])
+            for left, beside in phases
+        ]
+        for top, above in phases
+    ]
+    rows = jnp.stack([jnp.concatenate(row, axis=-1) for row in cells], axis=2)
+    return rows.reshape(batch, height * stride, width * stride, -1)
+
+
+def _kernel_gradient(x: Images, output_gradient: Images, size: int, stride: int) -> Kernel:
+    """One matrix product of the output's gradient with the input's patches."""
+    (batch, height, width, outputs), inputs = output_gradient.shape, x.shape[-1]
+    # The barriers stop XLA from fusing the padding and the transpose into slower loops.
+    padded = lax.optimization_barrier(jnp.pad(x, [(0, 0), *[_padding(size, stride)] * 2, (0, 0)]))
+    by_output = lax.optimization_barrier(output_gradient.reshape(-1, outputs).T)
+    corners = jnp.meshgrid(
+        jnp.arange(batch), jnp.arange(height) * stride, jnp.arange(width) * stride * inputs, indexing="ij"
+    )
+    patches = lax.gather(
+        padded.reshape(*padded.shape[:2], -1),
+        jnp.stack(corners, axis=-1).reshape(-1, 3),
+        lax.GatherDimensionNumbers(offset_dims=(1, 2), collapsed_slice_dims=(0,), start_index_map=(0, 1, 2)),
+        slice_sizes=(1, size, size * inputs),
+        mode="promise_in_bounds",
+    )
+    product = lax.optimization_barrier(by_output @ patches.reshape(len(patches), -1))
+    return product.T.reshape(size, size, inputs, outputs)
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(2,))
+def _cpu_convolve(x: Images, kernel: Kernel, stride: int) -> Images:
+    return _plain(x, kernel, stride)
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(2,))
+def _cpu_transposed(x: Images, kernel: Kernel, stride: int) -> Images:
+    return _transposed_by_phases(x, kernel, stride)
+
+
+def _convolve_backward(stride: int, saved: tuple[Images, Kernel], gradient: Images) -> tuple[Images, Kernel]:
+    x, kernel = saved
+    return _cpu_transposed(gradient, kernel, stride), _kernel_gradient(x, gradient, len(kernel), stride)
+
+
+def _transposed_backward(
+    stride: int, saved: tuple[Images, Kernel], gradient: Images
+) -> tuple[Images, Kernel]:
+    x, kernel = saved
+    return _cpu_convolve(gradient, kernel, stride), _kernel_gradient(gradient, x, len(kernel), stride)
+
+
+_cpu_convolve.defvjp(lambda x, k, stride: (_cpu_convolve(x, k, stride), (x, k)), _convolve_backward)
+_cpu_transposed.defvjp(lambda x, k, stride: (_cpu_transposed(x, k, stride), (x, k)), _transposed_backward)
