@@ -3,17 +3,22 @@
 import contextlib
 import ctypes
 import functools
+import json
 import os
 import platform
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
+import psutil
 from jax.experimental import multihost_utils
 
+from eeg2img_jax.errors import RunError
 from eeg2img_jax.files import cache_dir
 from eeg2img_jax.models.devices import AXIS
+
+Result = TypeVar("Result")
 
 
 def keep_freed_memory() -> None:
@@ -62,6 +67,14 @@ def from_first_process(tree: Any) -> Any:
     if jax.process_count() == 1:
         return tree
     return jax.tree.map(np.asarray, multihost_utils.broadcast_one_to_all(tree))
+
+
+def json_from_first_process(value: Any) -> Any:
+    if jax.process_count() == 1:
+        return value
+    text = np.frombuffer(json.dumps(value).encode(), np.uint8)
+    length = int(from_first_process(np.int32(len(text))))
+    return json.loads(from_first_process(np.resize(text, length)).astype(np.uint8).tobytes())
 
 
 def on_any_process(flag: bool) -> bool:
@@ -131,3 +144,23 @@ def batched(function: Callable[..., Any], params: Any, batch_size: int) -> Calla
 def map_batches(function: Callable[..., Any], params: Any, *arrays: np.ndarray, batch_size: int) -> Any:
     """`batched`, for a single use."""
     return batched(function, params, batch_size)(*arrays)
+
+
+def on_first_process(action: Callable[[], Result]) -> Result | None:
+    """Runs `action`, such as a write, on the first process alone. If it fails, every process stops."""
+    try:
+        result = action() if is_first_process() else None
+    except Exception:
+        on_any_process(True)
+        raise
+    if on_any_process(False):
+        raise RunError("The first process stopped. Its output gives the cause.")
+    return result
+
+
+def device_memory() -> float:
+    """Bytes that one device can hold. CPU devices share the machine's memory with the host's own copy."""
+    statistics = jax.local_devices()[0].memory_stats()
+    if statistics and "bytes_limit" in statistics:
+        return statistics["bytes_limit"]
+    return psutil.virtual_memory().total / (jax.local_device_count() + 1)

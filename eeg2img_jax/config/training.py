@@ -2,6 +2,51 @@
 
 from eeg2img_jax.config.key import Key
 
-RUN_KEYS = {"seed": Key(0, "The one source of randomness.", most=2**31 - 1)}
-CLASSIFIER_KEYS: dict[str, Key] = {}
-GAN_KEYS: dict[str, Key] = {}
+RUN_KEYS = {
+    "seed": Key(0, "The one source of randomness.", most=2**31 - 1),
+    "checkpoint_every": Key(0, "Steps between checkpoints. 0 saves every two minutes."),
+    "log_every": Key(50, "Steps between lines of `metrics.jsonl`.", least=1),
+}
+
+CLASSIFIER_KEYS = {
+    "steps": Key(1500, "Training steps, for the local judge too.", least=1),
+    "batch_size": Key(64, "Images in a step, over all devices.", least=2),
+    "learning_rate": Key(2e-3, "Peak of AdamW's rate, which warms up and then falls as a cosine."),
+    "mirror": Key(False, "Also train on mirror images. Right for objects, wrong for digits and letters."),
+}
+
+GAN_KEYS = {
+    "generator": Key("modulated", "The generator's design.", ("modulated", "paper", "thoughtviz")),
+    "discriminator": Key(
+        "projection", "The discriminator's design.", ("projection", "paper", "acgan", "thoughtviz")
+    ),
+    "condition": Key(
+        "code_and_class",
+        "What the generator gets: the EEG code with the class read from it, the code alone, the predicted "
+        "class, the true class, or the code of a random other window.",
+        ("code_and_class", "code", "predicted", "true", "shuffled"),
+    ),
+    "target": Key(
+        "predicted",
+        "The class that a training window should be drawn as: the encoder's answer, or the window's label.",
+        ("predicted", "label"),
+    ),
+    "steps": Key(20000, "Training steps. A larger value in a used workdir trains on.", least=1),
+    "width": Key(
+        64, "Channels of the largest hidden layers; they double at each halving, up to 8×.", least=1
+    ),
+    "batch_size": Key(32, "Images in a step, over all devices.", least=2),
+    "noise_dim": Key(64, "Noise values beside the code. 0 means no noise, as in the paper."),
+    "learning_rate": Key(1e-3, "Adam's rate for the generator."),
+    "discriminator_rate_ratio": Key(1.0, "The discriminator's rate as a multiple of the generator's."),
+    "beta1": Key(0.0, "Adam's β1.", most=0.999),
+    "beta2": Key(0.99, "Adam's β2.", most=0.99999),
+    "adversarial_weight": Key(1.0, "Weight of the adversarial loss."),
+    "class_weight": Key(0.0, "Weight of the class loss."),
+    "perceptual_weight": Key(0.0, "Weight of the perceptual loss."),
+    "augment": Key(1.0, "Strength of differentiable augmentation. 0 turns it off.", most=1),
+    "average_decay": Key(
+        0.999, "Decay of the average of the generator's weights. 0 keeps none.", most=0.99999
+    ),
+    "validate_every": Key(1000, "Steps between validations. The best generator is kept.", least=1),
+}

@@ -30,7 +30,7 @@ class ImageClassifier(nn.Module):
 
 
 class LocalJudge(nn.Module):
-    """A judge for runs without pretrained weights. It shares no design with what the generator must please."""
+    """A judge for runs without pretrained weights, built unlike the classifier that the GAN must please."""
 
     classes: int
 

@@ -31,7 +31,7 @@ class Stage:
     data: Any  # stays on the device
     metrics: tuple[str, ...]  # the names that `step` returns
     weights: Callable[[Any], Variables]  # the part of the state that outlives training
-    # weights -> figures on validation data. The weights with the highest "score" are kept; None keeps the last.
+    # weights -> validation figures. Weights with the highest "score" are kept; None keeps the last.
     evaluate: Callable[[Variables], dict[str, float]] | None = None
     evaluate_every: int = 100
 
@@ -61,7 +61,7 @@ class Observer:
 
     log_every = 50
 
-    def resume(self, stage: Stage, empty: Progress) -> Progress | None:
+    def resume(self, empty: Progress) -> Progress | None:
         return None
 
     def log(self, row: Row) -> None:
@@ -136,7 +136,7 @@ def run_stage(stage: Stage, seed: int, observer: Observer | None = None) -> Prog
     start, advance = stage_functions(stage)
     raw_seed, start = stage_seed(seed, stage.name), jax.jit(start)
     zeros = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), start.eval_shape(raw_seed))
-    progress = observer.resume(stage, Progress(zeros, stage.weights(zeros.state)))
+    progress = observer.resume(Progress(zeros, stage.weights(zeros.state)))
     progress = progress or Progress(jax.device_get(start(raw_seed)), stage.weights(zeros.state))
     done = int(progress.carry.step)
     if done >= stage.steps:

@@ -1,0 +1,36 @@
+"""The flags that spread a command over many hosts."""
+
+import argparse
+
+from eeg2img_jax.errors import UserError
+
+
+def add_host_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("many hosts")
+    group.add_argument(
+        "--coordinator", metavar="HOST:PORT", help="the first process; `auto` on Slurm or a TPU VM"
+    )
+    group.add_argument("--processes", type=int, metavar="N", help="how many processes take part")
+    group.add_argument("--process-id", type=int, metavar="I", help="this one's number, from 0")
+
+
+def start_hosts(args: argparse.Namespace) -> bool:
+    """Joins the other processes, if asked to. Returns whether this one speaks to the user."""
+    given = [flag is not None for flag in (args.coordinator, args.processes, args.process_id)]
+    if (
+        args.coordinator != "auto"
+        and any(given)
+        and not (all(given) and 0 <= args.process_id < args.processes)
+    ):
+        raise UserError(
+            "Give --coordinator HOST:PORT, --processes N and --process-id below N, or --coordinator auto."
+        )
+
+    from eeg2img_jax import console, parallel
+
+    parallel.setup()
+    if args.coordinator:
+        parallel.join_hosts(args.coordinator, args.processes, args.process_id)
+    if not parallel.is_first_process():
+        console.mute()
+    return parallel.is_first_process()

@@ -1,0 +1,27 @@
+"""`eeg2img train`."""
+
+import argparse
+from pathlib import Path
+
+from eeg2img_jax.cli import add_config_arguments
+from eeg2img_jax.cli.hosts import add_host_arguments, start_hosts
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_config_arguments(parser, default="default")
+    add_host_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from eeg2img_jax.config import load_config
+
+    config = load_config(args.config, args.changes)
+    speaks = start_hosts(args)
+
+    from eeg2img_jax.pipeline import train
+    from eeg2img_jax.report import summarise_run
+
+    workdir = Path(args.workdir or Path("runs", Path(args.config).stem))
+    scores = train(config, workdir)
+    if speaks:
+        print(f"\n{summarise_run(scores)}\nSee {workdir / 'samples.png'} and {workdir / 'report.html'}.")

@@ -1,0 +1,28 @@
+"""The GAN's losses. Each gives one float32 value an example, and the caller takes the mean."""
+
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Float, Int
+
+PerExample = Float[Array, " batch"]
+
+
+def discriminator_loss(real_logits: PerExample, fake_logits: PerExample) -> PerExample:
+    """−log D(x) − log(1 − D(G(z))): the paper's equation 1."""
+    return jax.nn.softplus(-real_logits) + jax.nn.softplus(fake_logits)
+
+
+def adversarial_loss(fake_logits: PerExample) -> PerExample:
+    """−log D(G(z)): the generator's side of equation 1, in the form that does not saturate."""
+    return jax.nn.softplus(-fake_logits)
+
+
+def class_loss(logits: Float[Array, "batch classes"], labels: Int[Array, " batch"]) -> PerExample:
+    """Cross-entropy against the EEG's class: equation 2."""
+    return optax.softmax_cross_entropy_with_integer_labels(logits.astype(jnp.float32), labels)
+
+
+def perceptual_loss(real: Float[Array, "batch features"], fake: Float[Array, "batch features"]) -> PerExample:
+    """Mean absolute difference of the classifier's features: equation 3."""
+    return jnp.abs(real.astype(jnp.float32) - fake.astype(jnp.float32)).mean(-1)

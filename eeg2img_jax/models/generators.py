@@ -1,0 +1,80 @@
+"""Generators. Each takes a condition and noise, which may have no columns, and gives images in [-1, 1]."""
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from eeg2img_jax.models.convolution import Images
+from eeg2img_jax.models.layers import BatchNorm, ConvTranspose, UpsampleConv, dense
+
+Condition = Float[Array, "batch condition"]
+Noise = Float[Array, "batch noise"]
+
+
+def level_widths(width: int, image_size: int) -> list[int]:
+    """Channels at 4×4, 8×8 and so on up to half the image's size, where there are `width`."""
+    levels = image_size.bit_length() - 3
+    return [width * min(2**level, 8) for level in reversed(range(levels))]
+
+
+def _first_grid(x: Array, features: int) -> Images:
+    return dense(16 * features, use_bias=False)(x).reshape(len(x), 4, 4, features)
+
+
+class PaperGenerator(nn.Module):
+    """A dense layer to 4×4, then upsampling and a 3×3 convolution until the image has its size."""
+
+    width: int = 64
+    image_size: int = 64
+
+    @nn.compact
+    def __call__(self, condition: Condition, noise: Noise, train: bool = False) -> Images:
+        first, *later = level_widths(self.width, self.image_size)
+        x = nn.relu(BatchNorm()(_first_grid(jnp.concatenate([condition, noise], -1), first), train))
+        for features in later:
+            x = nn.relu(BatchNorm()(UpsampleConv(features, use_bias=False, gain=0.6)(x), train))
+        return jnp.tanh(UpsampleConv(3, gain=0.6)(x).astype(jnp.float32))
+
+
+class ThoughtVizGenerator(nn.Module):
+    """Noise with learned means and deviations is multiplied by the code, then 5×5 transposed convolutions."""
+
+    width: int = 64
+    image_size: int = 64
+
+    @nn.compact
+    def __call__(self, condition: Condition, noise: Noise, train: bool = False) -> Images:
+        x = condition
+        if noise.shape[-1]:
+            mean = self.param("noise_mean", nn.initializers.normal(1.0), noise.shape[-1:])
+            deviation = self.param("noise_deviation", nn.initializers.constant(0.5), noise.shape[-1:])
+            x *= jnp.tanh(dense(condition.shape[-1])(mean + deviation * noise))
+        first, *later = level_widths(self.width, self.image_size)
+        x = nn.relu(BatchNorm()(_first_grid(x, first), train))
+        for features in later:
+            x = nn.relu(BatchNorm()(ConvTranspose(features, 5, 2, use_bias=False, gain=0.6)(x), train))
+        return jnp.tanh(ConvTranspose(3, 5, 2)(x).astype(jnp.float32))
+
+
+class ModulatedGenerator(nn.Module):
+    """Ours: the condition and the noise also set the gain and shift of every normalisation."""
+
+    width: int = 64
+    image_size: int = 64
+
+    @nn.compact
+    def __call__(self, condition: Condition, noise: Noise, train: bool = False) -> Images:
+        style = jnp.concatenate([nn.leaky_relu(dense(64)(condition), 0.2), noise], -1)
+
+        def activate(x: Images) -> Images:
+            gain, shift = jnp.split(dense(2 * x.shape[-1], gain=0.2)(style)[:, None, None], 2, -1)
+            return nn.relu(BatchNorm(affine=False)(x, train) * (1 + gain) + shift)
+
+        first, *later = level_widths(self.width, self.image_size)
+        x = activate(_first_grid(style, first))
+        for features in later:
+            x = activate(UpsampleConv(features, use_bias=False)(x))
+        return jnp.tanh(UpsampleConv(3, gain=0.5)(x).astype(jnp.float32))
+
+
+GENERATORS = {"modulated": ModulatedGenerator, "paper": PaperGenerator, "thoughtviz": ThoughtVizGenerator}

@@ -1,0 +1,69 @@
+"""The contents of scores.json."""
+
+from typing import Any
+
+import numpy as np
+
+from eeg2img_jax.audit import accuracy_interval, baselines
+from eeg2img_jax.evaluate import ImageEvidence, evaluate_images
+from eeg2img_jax.pipeline.stages import Job, Trained
+
+FORMAT = 1
+
+
+def against_chance(accuracy: float, interval: tuple[float, float], chance: float, majority: float) -> str:
+    """Always naming the commonest class takes no EEG, so that is the level to beat."""
+    (low, high), level = interval, max(chance, majority)
+    figure = f"The encoder gets {accuracy:.1%} of test windows right (95% interval {low:.1%} to {high:.1%})"
+    beside = f"chance, {chance:.1%}"
+    if majority > chance + 0.01:
+        beside += f", or {majority:.1%} for always naming the commonest class"
+    if low <= level:
+        return f"{figure}, which is no better than {beside}."
+    return f"{figure}, which is {100 * (accuracy - level):.1f} points above {beside}."
+
+
+def score_run(job: Job, trained: Trained) -> tuple[dict[str, Any], ImageEvidence]:
+    config, inputs = job.config, job.inputs
+    windows, split, heldout = inputs.windows, inputs.split, inputs.heldout_images
+    correct, chance = trained.predicted == windows.label, 1 / len(windows.classes)
+    accuracy = float(correct[split.test].mean())
+    interval = accuracy_interval(correct[split.test], windows, split, config.seed)
+    majority = float(np.bincount(windows.label[split.test]).max() / len(split.test))
+    evidence = evaluate_images(
+        draw=trained.draw,
+        has_noise=config.gan.noise_dim > 0,
+        windows=windows,
+        split=split,
+        predicted=trained.predicted,
+        training_images=inputs.training_images,
+        heldout_images=heldout,
+        paper_classifier=trained.classifier,
+        local_judge=trained.local_judge,
+        settings=config.eval,
+        seed=config.seed,
+    )
+    classifier_accuracy = (trained.classifier(heldout.pixels)[1].argmax(-1) == heldout.label).mean()
+    scores = {
+        "format": FORMAT,
+        "seed": config.seed,
+        "split": split.kind,
+        "mixed": split.mixed,
+        "split_description": split.description,
+        "windows": {"train": len(split.train), "validation": len(split.validation), "test": len(split.test)},
+        "chance": chance,
+        "majority": majority,
+        "encoder": {
+            "accuracy": accuracy,
+            "accuracy_interval": list(interval),
+            "accuracy_train": float(correct[split.train].mean()),
+            "above_chance": bool(interval[0] > max(chance, majority)),
+            "sentence": against_chance(accuracy, interval, chance, majority),
+            **trained.facts["encoder"],
+        },
+        "baselines": baselines(windows, split, config.seed),
+        "classifier": {"accuracy": float(classifier_accuracy), **trained.facts["classifier"]},
+        "generator": {"steps": config.gan.steps, **trained.facts["generator"]},
+        "images": evidence.scores,
+    }
+    return scores, evidence
