@@ -1,9 +1,41 @@
 """What passes between reading, training and scoring."""
 
+import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float, Int, UInt8
+
+
+class Event(NamedTuple):
+    """A marker or a trial, in samples. An empty name is an unknown class."""
+
+    start: int
+    length: int
+    name: str
+
+
+@dataclass(frozen=True)
+class Recording:
+    """The EEG channels of one sitting, as the file holds them."""
+
+    x: Float[np.ndarray, "channels samples"]  # float32, µV
+    channels: tuple[str, ...]
+    rate_hz: float
+    events: tuple[Event, ...] = ()
+    gaps: tuple[tuple[int, int], ...] = ()  # (start, stop) of unusable samples; equal where time jumps
+    in_trials: bool = False  # `x` is trials laid end to end, and `events` are those trials
+    name: str = ""
+    person: str = ""  # empty if unknown
+    recorded_at: float = math.nan  # POSIX seconds
+    given_test: bool | None = None  # the side of a split that came with the file
+    left_out: tuple[str, ...] = ()  # the file's other channels
+    notes: tuple[str, ...] = ()  # what the user should know about this file
+
+    @property
+    def samples(self) -> int:
+        return self.x.shape[1]
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Recordings to labelled windows, and their splits."""

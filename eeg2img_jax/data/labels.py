@@ -1,0 +1,193 @@
+"""Each recording's person, and its trials with their classes."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from statistics import median_high
+
+import numpy as np
+from ml_collections import ConfigDict
+
+from eeg2img_jax.data.names import Naming, apply_pattern, guess_naming, guess_person
+from eeg2img_jax.errors import UserError
+from eeg2img_jax.readers.images import class_folders
+from eeg2img_jax.readers.text import distinct, fold, listed
+from eeg2img_jax.records import Event, Recording
+
+_PULSE_SECONDS = 0.25  # An event shorter than this marks a moment, not a stretch.
+
+
+def class_mapping(settings: ConfigDict) -> dict[str, str]:
+    """`data.classes`, from folded old names to new ones."""
+    mapping: dict[str, str] = {}
+    for item in filter(str.strip, settings.classes.split(",")):
+        old, equals, new = (part.strip() for part in item.partition("="))
+        if not old or (equals and not new) or fold(old) in mapping:
+            raise UserError(
+                f"data.classes has {item.strip()!r}. Name each class once, as NAME or OLD=NEW, between commas."
+            )
+        mapping[fold(old)] = new or old
+    return mapping
+
+
+def expected_classes(settings: ConfigDict) -> list[str]:
+    """Names that settle which part of a path is the class."""
+    return sorted(class_mapping(settings) or {fold(path.name) for path in class_folders(settings.images)})
+
+
+def label_for_training(
+    recordings: Sequence[Recording], files: Sequence[str], settings: ConfigDict
+) -> tuple[list[Recording], list[str]]:
+    """The recordings with their people, and with labelled trials as their events; and notes."""
+    naming = apply_pattern(settings.pattern, files) if settings.pattern else None
+    named = [bool(p or c) for p, c in zip(naming.people, naming.classes, strict=True)] if naming else []
+    if unmatched := [file for file, found in zip(files, named, strict=False) if not found]:
+        raise UserError(
+            f"data.pattern={settings.pattern} does not match {listed(unmatched, 5)}. Mend either."
+        )
+    if settings.label_table:
+        from eeg2img_jax.data.label_table import apply_label_table
+
+        origin = settings.label_table
+        labelled = apply_label_table(Path(origin).expanduser(), recordings, files)
+    elif by_name := _naming_of_classes(recordings, files, naming, settings):
+        if unmatched := [file for file, name in zip(files, by_name.classes, strict=True) if not name]:
+            raise UserError(
+                f"{listed(unmatched, 5)}: not named {by_name.pattern} as the other files are. Rename or move "
+                "them, or set data.pattern."
+            )
+        origin, naming = f"names, as {by_name.pattern} (data.pattern changes that)", naming or by_name
+        labelled = [as_one_class(*pair) for pair in zip(recordings, by_name.classes, strict=True)]
+    else:
+        origin, labelled = "the files' own events and labels", list(recordings)
+
+    mapping = class_mapping(settings)
+    offered = distinct(event.name for recording in labelled for event in recording.events)
+    if unknown := [name for name in mapping if name not in map(fold, offered)]:
+        raise UserError(
+            f"data.classes names {listed(unknown)}, but the recordings have {listed(offered, 30)}."
+        )
+    result = []
+    for index, recording in enumerate(labelled):
+        stated = naming.people[index] if naming else ""
+        guessed = stated if naming else guess_person(files[index])
+        person = (stated if settings.pattern else "") or recording.person or guessed
+        trials = [trial for trial in cut_trials(recording, mapping, settings) if trial.name]
+        result.append(replace(recording, person=person, events=tuple(trials)))
+    notes = [f"Classes come from {origin}."] if offered else []
+    return result, notes
+
+
+def label_for_model(recording: Recording, file: str, settings: ConfigDict) -> Recording:
+    """Trials as in training where this file has their events, and otherwise the whole recording."""
+    naming = apply_pattern(settings.pattern, [file]) if settings.pattern else Naming("", [""], [""])
+    mapping, table = class_mapping(settings), Path(settings.label_table).expanduser()
+    recording = replace(recording, person=naming.people[0] or recording.person or guess_person(file))
+    counts = Counter(fold(event.name) for event in recording.events)
+    if mapping:
+        has_trials = bool(mapping.keys() & counts.keys())
+    else:
+        has_trials = max(counts.values(), default=0) >= (1 if settings.labels == "events" else 2)
+    has_trials &= settings.labels != "names" and not naming.classes[0] and not settings.label_table
+    if table.is_file():
+        from eeg2img_jax.data.label_table import apply_label_table
+
+        from_table = apply_label_table(table, [recording], [file], partly=True)[0]
+        recording, has_trials = (from_table, True) if from_table.events else (recording, False)
+    if not (has_trials or recording.in_trials):
+        recording = as_one_class(recording, naming.classes[0])
+        # The timing of trials counts from an event, and this file has none.
+        settings = ConfigDict(dict(settings) | {"trial_start": 0.0, "trial_seconds": 0.0})
+    trials = cut_trials(recording, mapping, settings)
+    return replace(recording, events=tuple(trial for trial in trials if trial.name or recording.in_trials))
+
+
+def as_one_class(recording: Recording, name: str) -> Recording:
+    trials = recording.events if recording.in_trials else [Event(0, recording.samples, "")]
+    return replace(recording, events=tuple(trial._replace(name=name) for trial in trials), in_trials=True)
+
+
+def _naming_of_classes(
+    recordings: Sequence[Recording], files: Sequence[str], given: Naming | None, settings: ConfigDict
+) -> Naming | None:
+    """The naming that gives the classes, or None if events do."""
+    if settings.labels == "events":
+        return None
+    if given and any(given.classes):
+        return given
+    expected = expected_classes(settings)
+    unique = list(dict.fromkeys(files))
+    guess = guess_naming(unique, expected)
+    naming = guess and Naming(guess.pattern, *_by_file(guess, unique, files))
+    if settings.labels == "names":
+        if not naming:
+            raise UserError(
+                f"{listed(unique, 3)}: no class in these names. Set data.pattern, as in {{class}}_*."
+            )
+        return naming
+    counts = [
+        Counter(fold(event.name) for event in recording.events if event.name) for recording in recordings
+    ]
+    events = {name for count in counts for name in count}
+    if not naming or not events:
+        return naming
+    names = set(map(fold, naming.classes))
+    if len(names) < 2 or all(r.in_trials and count for r, count in zip(recordings, counts, strict=True)):
+        return None
+    name_hits, event_hits = len(names.intersection(expected)), len(events.intersection(expected))
+    if name_hits != event_hits or len(events) < 2:
+        return naming if name_hits >= event_hits else None
+    if any(sum(times > 1 for times in count.values()) > 1 for count in counts):
+        return None  # Several events that each come again and again are trials.
+    if events == names or all(len(count) == 1 for count in counts):
+        return None
+    raise UserError(
+        f"Classes could come from the files' names ({listed(distinct(naming.classes), 4)}) or from their events "
+        f"({listed(sorted(events), 4)}). Set --config.data.labels=names or --config.data.labels=events."
+    )
+
+
+def _by_file(naming: Naming, unique: Sequence[str], files: Sequence[str]) -> tuple[list[str], list[str]]:
+    place = {file: index for index, file in enumerate(unique)}
+    return [naming.people[place[file]] for file in files], [naming.classes[place[file]] for file in files]
+
+
+def cut_trials(recording: Recording, mapping: dict[str, str], settings: ConfigDict) -> list[Event]:
+    """A trial for each event. One that `mapping` does not select gets no name."""
+    shift = round(settings.trial_start * recording.rate_hz)
+    fixed = round(settings.trial_seconds * recording.rate_hz)
+    events = recording.events if recording.in_trials else _with_lengths(recording)
+    trials = []
+    for start, length, name in events:
+        first, last = (start, start + length) if recording.in_trials else (0, recording.samples)
+        stop = min(start + shift + fixed if fixed else start + length, last, recording.samples)
+        # A trial that began before the data would be out of step with the others.
+        size = max(stop - start - shift, 0) if start + shift >= first else 0
+        trials.append(Event(start + shift, size, mapping.get(fold(name), "") if mapping else name))
+    return trials
+
+
+def _with_lengths(recording: Recording) -> list[Event]:
+    """An event with no duration lasts until the next, but no longer than is usual for its name.
+
+    Without that cap, a pause between blocks and the end of the recording would take the class before them.
+    """
+    events = list(dict.fromkeys(recording.events))
+    starts = np.unique([event.start for event in events])
+    following = dict(zip(starts.tolist(), np.diff(starts).tolist(), strict=False))
+    spacings = defaultdict(list)
+    for event in events:
+        if event.start in following:
+            spacings[event.name].append(following[event.start])
+    usual = {name: median_high(values) for name, values in spacings.items()}
+    overall = median_high(following.values()) if following else recording.samples
+    pulse = _PULSE_SECONDS * recording.rate_hz
+    return [
+        event
+        if event.length >= pulse
+        else event._replace(
+            length=min(following.get(event.start, recording.samples), usual.get(event.name, overall))
+        )
+        for event in events
+    ]
