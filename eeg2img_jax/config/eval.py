@@ -4,11 +4,7 @@ from eeg2img_jax.config.key import Key
 
 KEYS = {
     "samples": Key(0, "Most test windows to draw and score. 0 is 1,000 on a CPU and 50,000 elsewhere."),
-    "samples_all": Key(
-        0,
-        "Images for the Inception Score on training and test EEG together. "
-        "0 is 50,000 on an accelerator if `eval.samples` is 0, and otherwise as many as `eval.samples` gives.",
-    ),
+    "samples_all": Key(0, "Images from training and test EEG together. 0 follows `eval.samples`."),
     "real_images": Key(
         0, "Most real images that go through Inception. 0 is 5,000 on a CPU and 20,000 elsewhere."
     ),

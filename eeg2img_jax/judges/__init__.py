@@ -1,0 +1,1 @@
+"""Networks that score images and take no part in training."""
