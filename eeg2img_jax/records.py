@@ -1,7 +1,7 @@
 """What passes between reading, training and scoring."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +36,11 @@ class Recording:
     @property
     def samples(self) -> int:
         return self.x.shape[1]
+
+    def as_one_class(self, name: str) -> "Recording":
+        """All its trials in that class. A continuous recording becomes one trial."""
+        trials = self.events if self.in_trials else [Event(0, self.samples, "")]
+        return replace(self, events=tuple(trial._replace(name=name) for trial in trials), in_trials=True)
 
 
 @dataclass(frozen=True)

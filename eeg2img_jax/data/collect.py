@@ -51,8 +51,10 @@ class Collection:
         for file, recording in zip(self.files, self.recordings, strict=True):
             for note in recording.notes:
                 files_with[note].append(file)
-        notes = [f"{listed(dict.fromkeys(files), 3)}: {note}." for note, files in files_with.items()]
-        return notes + [f"Skipped: {problem}" for problem in self.unreadable.values()]
+        return [f"{listed(dict.fromkeys(files), 3)}: {note}." for note, files in files_with.items()]
+
+    def skipped(self) -> list[str]:
+        return [f"Skipped: {problem}" for problem in self.unreadable.values()]
 
 
 def read_options(settings: ConfigDict) -> ReadOptions:

@@ -58,7 +58,7 @@ def label_for_training(
                 "them, or set data.pattern."
             )
         origin, naming = f"names, as {by_name.pattern} (data.pattern changes that)", naming or by_name
-        labelled = [as_one_class(*pair) for pair in zip(recordings, by_name.classes, strict=True)]
+        labelled = [r.as_one_class(name) for r, name in zip(recordings, by_name.classes, strict=True)]
     else:
         origin, labelled = "the files' own events and labels", list(recordings)
 
@@ -96,16 +96,11 @@ def label_for_model(recording: Recording, file: str, settings: ConfigDict) -> Re
         from_table = apply_label_table(table, [recording], [file], partly=True)[0]
         recording, has_trials = (from_table, True) if from_table.events else (recording, False)
     if not (has_trials or recording.in_trials):
-        recording = as_one_class(recording, naming.classes[0])
+        recording = recording.as_one_class(naming.classes[0])
         # The timing of trials counts from an event, and this file has none.
         settings = ConfigDict(dict(settings) | {"trial_start": 0.0, "trial_seconds": 0.0})
     trials = cut_trials(recording, mapping, settings)
     return replace(recording, events=tuple(trial for trial in trials if trial.name or recording.in_trials))
-
-
-def as_one_class(recording: Recording, name: str) -> Recording:
-    trials = recording.events if recording.in_trials else [Event(0, recording.samples, "")]
-    return replace(recording, events=tuple(trial._replace(name=name) for trial in trials), in_trials=True)
 
 
 def _naming_of_classes(

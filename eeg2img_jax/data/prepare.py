@@ -43,7 +43,7 @@ def load_windows(settings: ConfigDict, eeg: Any = None) -> Windows:
         collection = collect(sources, read_options(settings))
         collection.refuse_unreadable(settings.skip_unreadable)
         windows, notes = labelled_windows(collection, settings)
-        notes += collection.notes()
+        notes += collection.skipped() + collection.notes()
         if key:
             cache.save_cached(key, windows, notes)
     _say(notes)
@@ -128,7 +128,7 @@ def windows_for_model(
             f"trial has {longest:,}. Record for longer, or set data.trial_seconds."
         )
     windows = cut_windows(recordings, collection.samples, kept, channels, rate_hz, window, step or window)
-    _say([*_losses(recordings, kept, windows), *collection.notes()])
+    _say([*_losses(recordings, kept, windows), *collection.skipped(), *collection.notes()])
     return windows
 
 

@@ -1,0 +1,69 @@
+"""What a file or folder of recordings holds."""
+
+from collections import Counter, defaultdict
+from typing import Any
+
+import numpy as np
+from ml_collections import ConfigDict
+
+from eeg2img_jax.data.collect import (
+    Collection,
+    collect,
+    find_sources,
+    read_options,
+    usual_channels,
+    usual_rate,
+)
+from eeg2img_jax.data.labels import label_for_training
+from eeg2img_jax.data.prepare import labelled_windows
+from eeg2img_jax.data.split import auto_kind
+from eeg2img_jax.errors import UserError
+from eeg2img_jax.readers.channels import channel_key
+from eeg2img_jax.readers.text import distinct
+
+_MEDIAN_VALUES = 2**25
+
+
+def summarise(source: str, settings: ConfigDict) -> dict[str, Any]:
+    """The facts of `eeg2img inspect`. Only a source with no readable file is an error."""
+    collection = collect(find_sources(source, settings), read_options(settings))
+    collection.refuse_unreadable(skip=True)
+    recordings = collection.recordings
+    labelled, split, problem, notes = [], None, None, list[str]()
+    try:
+        labelled, notes = label_for_training(recordings, collection.files, settings)
+        windows, notes = labelled_windows(collection, settings)
+        split = auto_kind(windows)
+    except UserError as error:
+        problem = str(error)
+    channels = usual_channels(recordings)
+    trials = Counter(trial.name for recording in labelled for trial in recording.events)
+    return {
+        "recordings": [recording.name for recording in recordings],
+        "people": list(distinct(recording.person for recording in labelled or recordings)),
+        "classes": list(distinct(trials.elements())),
+        "channels": list(channels),
+        "other_channels": list(dict.fromkeys(name for r in recordings for name in r.left_out)),
+        "rate_hz": usual_rate(recordings),
+        "samples": sum(recording.samples for recording in recordings),
+        "seconds": [recording.samples / recording.rate_hz for recording in recordings],
+        "trials": trials.total(),
+        "events": dict(sorted(Counter(e.name for r in recordings for e in r.events if e.name).items())),
+        "gaps": sum(len(recording.gaps) for recording in recordings),
+        "median_uv": _medians(collection, channels),
+        "split": split,
+        "problem": problem,
+        "unreadable": collection.unreadable,
+        "notes": notes + collection.notes(),
+    }
+
+
+def _medians(collection: Collection, channels: tuple[str, ...]) -> dict[str, float | None]:
+    """Exact, except in sets so large that only every few samples are taken."""
+    stride = sum(recording.x.size for recording in collection.recordings) // _MEDIAN_VALUES + 1
+    values = defaultdict(list)
+    for index, recording in enumerate(collection.recordings):
+        for name, row in zip(recording.channels, collection.samples(index)[:, ::stride], strict=True):
+            values[channel_key(name)].append(row[np.isfinite(row)])
+    joined = ((name, np.concatenate(values[channel_key(name)])) for name in channels)
+    return {name: float(f"{np.median(row):.7g}") if row.size else None for name, row in joined}
