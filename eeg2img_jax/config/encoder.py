@@ -3,10 +3,33 @@
 from eeg2img_jax.config.key import Key
 
 KEYS = {
-    "model": Key("cformer", "The network.", ("cformer",)),
-    "steps": Key(1000, "Training steps.", least=1),
-    "batch_size": Key(64, "Windows in a step, over all devices.", least=2),
-    "learning_rate": Key(2e-3, "Peak of AdamW's rate, which warms up and then falls as a cosine."),
-    "weight_decay": Key(0.01, "AdamW's weight decay."),
+    "model": Key(
+        "sourceformer",
+        "The network: ours, the paper's C-former, EEGNet, or ThoughtViz's CNN.",
+        ("sourceformer", "cformer", "eegnet", "thoughtviz"),
+    ),
+    "width": Key(32, "Width of the tokens of `sourceformer` and `cformer`.", least=1),
+    "depth": Key(1, "Attention blocks of `sourceformer` and `cformer`."),
     "code_size": Key(100, "Length of the code that the generator gets.", least=1),
+    "low_hz": Key(1.0, "Lower edge of the band that `sourceformer` and `eegnet` see."),
+    "high_hz": Key(45.0, "Upper edge of that band."),
+    "steps": Key(600, "Training steps.", least=1),
+    "batch_size": Key(64, "Windows in a step, over all devices.", least=2),
+    "learning_rate": Key(5e-3, "Peak of AdamW's rate, which warms up and then falls as a cosine."),
+    "weight_decay": Key(0.1, "AdamW's weight decay."),
+    "label_smoothing": Key(0.1, "Share of each label that is spread over all classes.", most=1),
+    "augment": Key(1.0, "Strength of mixup, channel mixing and masking in time. 0 turns them off.", most=1),
+}
+
+# The paper's encoder. It gives no sizes or optimiser; these were chosen on validation windows.
+PAPER = {
+    "encoder.model": "cformer",
+    "encoder.width": 96,
+    "encoder.depth": 2,
+    "encoder.steps": 3000,
+    "encoder.batch_size": 256,
+    "encoder.learning_rate": 5e-3,
+    "encoder.weight_decay": 0.05,
+    "encoder.label_smoothing": 0.0,
+    "encoder.augment": 0.0,
 }

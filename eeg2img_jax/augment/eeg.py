@@ -1,0 +1,36 @@
+"""Augmentation of preprocessed EEG. Each function takes one window, whose last axes are channels and samples."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+Window = Float[Array, "*views channels samples"]
+
+
+def blend(first: Window, second: Window, share: Float[Array, ""]) -> Window:
+    """Mixup, with `share` of `second`. It keeps the power of independent signals, which a mean would lower."""
+    return ((1 - share) * first + share * second) / jnp.hypot(1 - share, share)
+
+
+def mix_channels(key: PRNGKeyArray, x: Window, strength: float) -> Window:
+    """Leaks the channels into each other at random, as another head or a shifted cap would."""
+    channels = x.shape[-2]
+    leak = jax.random.uniform(key, (channels**2,), minval=-1).reshape(channels, channels)
+    return (x + strength * (3 / channels) ** 0.5 * leak @ x) / (1 + strength**2) ** 0.5
+
+
+def mask_time(key: PRNGKeyArray, x: Window, share: float, pieces: int = 12) -> Window:
+    """Silences `share` of the window's pieces, and keeps its power."""
+    silent = round(share * pieces)
+    kept = jnp.argsort(jax.random.uniform(key, (pieces,))) >= silent
+    return x * kept[jnp.arange(x.shape[-1]) * pieces // x.shape[-1]] * (pieces / (pieces - silent)) ** 0.5
+
+
+def augment(
+    key: PRNGKeyArray, x: Window, partner: Window, strength: float
+) -> tuple[Window, Float[Array, ""]]:
+    """The changed window, and the share of `partner` in it. `strength` runs from 0 to 1."""
+    share_key, channel_key, mask_key = jax.random.split(key, 3)
+    share = jax.random.uniform(share_key, maxval=strength / 2)
+    x = mix_channels(channel_key, blend(x, partner, share), 0.7 * strength)
+    return mask_time(mask_key, x, strength / 3), share
