@@ -4,11 +4,13 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from simulated import tiny_config, write_pictures, write_recordings
 
 # Tests never touch the user's cache, and never need an accelerator.
 os.environ["EEG2IMG_CACHE"] = os.environ.get("EEG2IMG_TEST_CACHE") or tempfile.mkdtemp(prefix="eeg2img-")
 os.environ["EEG2IMG_TEST_CACHE"] = os.environ["EEG2IMG_CACHE"]
 os.environ["JAX_PLATFORMS"] = "cpu"
+os.environ["JAX_NUM_CPU_DEVICES"] = "1"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -20,3 +22,22 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("needs the real files in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_data(tmp_path_factory):
+    """A folder with simulated `recordings/` and `pictures/`."""
+    folder = tmp_path_factory.mktemp("data")
+    write_recordings(folder / "recordings")
+    write_pictures(folder / "pictures")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_run(tiny_data, tmp_path_factory):
+    """The workdir of a finished run of `tiny_config(tiny_data)`. Copy it before you change it."""
+    from eeg2img_jax.pipeline import train
+
+    workdir = tmp_path_factory.mktemp("run")
+    train(tiny_config(tiny_data), workdir)
+    return workdir

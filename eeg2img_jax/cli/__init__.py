@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import os
+import shlex
 import sys
 from collections.abc import Sequence
 
@@ -57,7 +58,9 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
         if name == rest[0]:
             module = importlib.import_module(f"{__name__}.{name}")
             module.add_arguments(command)
-            command.set_defaults(run=module.run, changes=changes)
+            command.set_defaults(
+                run=module.run, changes=changes, command_line=shlex.join(["eeg2img", *words])
+            )
     return parser.parse_args(rest)
 
 

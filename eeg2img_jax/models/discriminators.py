@@ -8,7 +8,7 @@ from jaxtyping import Array, Float, Int
 
 from eeg2img_jax.models.convolution import Images
 from eeg2img_jax.models.generators import level_widths
-from eeg2img_jax.models.layers import BatchNorm, Conv, Dropout, dense
+from eeg2img_jax.models.layers import BatchNorm, Conv, Dropout, dense, leaky_relu
 
 Labels = Int[Array, " batch"]
 
@@ -24,7 +24,7 @@ def _logits(x: Array, count: int, gain: float = 0.6) -> Float[Array, "batch coun
 
 def _strided_trunk(x: Images, width: int, gain: float) -> Images:
     for features in reversed(level_widths(width, x.shape[1])):
-        x = nn.leaky_relu(Conv(features, 4, 2, gain=gain)(x), 0.2)
+        x = leaky_relu(Conv(features, 4, 2, gain=gain)(x))
     return x
 
 
@@ -55,7 +55,7 @@ class ThoughtVizDiscriminator(PaperDiscriminator):
     def __call__(self, images: Images, labels: Labels) -> Verdict:
         x = images
         for layer, stride in enumerate((2, 1, 2, 2, 2, 1)):
-            x = nn.leaky_relu(Conv(max(self.width * 2**layer // 4, 1), 3, stride)(x), 0.2)
+            x = leaky_relu(Conv(max(self.width * 2**layer // 4, 1), 3, stride)(x))
             x = Dropout(0.25)(x, train=True)
             x = BatchNorm()(x, train=True) if 0 < layer < 5 else x
         return Verdict(_logits(x, 1)[:, 0])

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from eeg2img_jax.models.convolution import Images
-from eeg2img_jax.models.layers import BatchNorm, ConvTranspose, UpsampleConv, dense
+from eeg2img_jax.models.layers import BatchNorm, ConvTranspose, UpsampleConv, dense, leaky_relu
 
 Condition = Float[Array, "batch condition"]
 Noise = Float[Array, "batch noise"]
@@ -64,7 +64,7 @@ class ModulatedGenerator(nn.Module):
 
     @nn.compact
     def __call__(self, condition: Condition, noise: Noise, train: bool = False) -> Images:
-        style = jnp.concatenate([nn.leaky_relu(dense(64)(condition), 0.2), noise], -1)
+        style = jnp.concatenate([leaky_relu(dense(64)(condition)), noise], -1)
 
         def activate(x: Images) -> Images:
             gain, shift = jnp.split(dense(2 * x.shape[-1], gain=0.2)(style)[:, None, None], 2, -1)

@@ -107,6 +107,15 @@ class Dropout(nn.Module):
         return jnp.where(draws.reshape(x.shape) >= dropped, x * (256 / (256 - dropped)), 0)
 
 
+@jax.custom_jvp
+def leaky_relu(x: Array) -> Array:
+    """With slope 0.2 below zero. Its gradient reads the output, so the input need not be kept."""
+    return jnp.maximum(x, 0.2 * x)
+
+
+leaky_relu.defjvps(lambda tangent, y, x: tangent * (0.2 + 0.8 * (y > 0).astype(y.dtype)))
+
+
 def _corners(x: Images) -> list[Images]:
     return [x[:, row::2, column::2] for row in (0, 1) for column in (0, 1)]
 

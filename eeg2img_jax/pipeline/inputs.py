@@ -1,11 +1,13 @@
 """Reads and checks all that a run needs, so that mistakes show before any training."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from ml_collections import ConfigDict
 
 from eeg2img_jax import parallel
+from eeg2img_jax.audit import baselines
 from eeg2img_jax.data.prepare import load_windows
 from eeg2img_jax.data.split import make_split, split_images
 from eeg2img_jax.errors import UserError
@@ -23,27 +25,29 @@ class Inputs:
     training_images: ImageSet
     heldout_images: ImageSet
     hashes: dict[str, str]
+    seed: int
+
+    @cached_property
+    def cheap_models(self) -> dict[str, Any]:
+        return baselines(self.windows, self.split, self.seed)
 
 
 def _check_fits(size_bytes: int, what: str, way_out: str) -> None:
     limit = _DATA_SHARE_OF_MEMORY * parallel.device_memory()
     if size_bytes > limit:
         raise UserError(
-            f"The {what} take {size_bytes / 1e9:.3g} GB, and a device has room for {limit / 1e9:.3g} GB. {way_out}"
+            f"The {what} take {size_bytes / 1e9:.3g} GB, and a device has room for {limit / 1e9:.3g} GB. "
+            + way_out
         )
 
 
-def read_inputs(config: ConfigDict, eeg: Any = None) -> Inputs:
-    data = config.data
+def _read(data: ConfigDict, eeg: Any) -> tuple[Windows, ImageSet, dict[str, str]]:
     if not data.eeg and eeg is None:
         raise UserError("data.eeg is not set. Name your recordings with --config.data.eeg=DIR.")
     if not data.images:
-        raise UserError(
-            "data.images is not set. Name a folder of class folders with --config.data.images=DIR."
-        )
+        raise UserError("data.images is not set. Name a folder of class folders: --config.data.images=DIR.")
     windows = load_windows(data, eeg)
     _check_fits(windows.x.nbytes, "windows", "Raise data.step, lower data.window, or take fewer recordings.")
-    split = make_split(windows, data.split, config.seed)
     images = load_images(data.images, windows.classes, data.image_size)
     _check_fits(images.pixels.nbytes, "images", "Lower data.image_size, or take fewer images.")
     origin = (
@@ -58,4 +62,23 @@ def read_inputs(config: ConfigDict, eeg: Any = None) -> Inputs:
         "eeg": content_hash(windows.x, *origin, windows.classes, windows.channels, windows.rate_hz),
         "images": content_hash(images.pixels, images.label),
     }
-    return Inputs(windows, split, *split_images(images, config.seed), hashes)
+    return windows, images, hashes
+
+
+class InputCache:
+    """Gives runs that agree on the data, and on the seed, one copy of their inputs."""
+
+    def __init__(self, eeg: Any = None) -> None:
+        self._eeg = eeg
+        self._data: dict[str, tuple[Windows, ImageSet, dict[str, str]]] = {}
+        self._inputs: dict[tuple[str, int], Inputs] = {}
+
+    def read(self, config: ConfigDict) -> Inputs:
+        key, seed = content_hash(config.data.to_dict()), config.seed
+        if key not in self._data:
+            self._data[key] = _read(config.data, self._eeg)
+        if (key, seed) not in self._inputs:
+            windows, images, hashes = self._data[key]
+            split = make_split(windows, config.data.split, seed)
+            self._inputs[key, seed] = Inputs(windows, split, *split_images(images, seed), hashes, seed)
+        return self._inputs[key, seed]

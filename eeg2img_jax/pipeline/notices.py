@@ -31,8 +31,8 @@ def announce_devices(config: ConfigDict) -> None:
     console.say(f"Running on {count} × {jax.devices()[0].device_kind}.")
     if devices.on_cpu() and _NVIDIA_DEVICE.exists():
         console.say(
-            'This machine has an NVIDIA GPU, but JAX runs on the CPU. To use the GPU: pip install "jax[cuda12]", '
-            "and leave JAX_PLATFORMS unset."
+            "This machine has an NVIDIA GPU, but JAX runs on the CPU. "
+            'To use the GPU, pip install "jax[cuda12]" and leave JAX_PLATFORMS unset.'
         )
     for stage in ("encoder", "classifier", "gan"):
         asked = config[stage].batch_size
@@ -44,9 +44,10 @@ def announce_devices(config: ConfigDict) -> None:
 
 def announce_data(inputs: Inputs) -> None:
     windows, split = inputs.windows, inputs.split
+    images = len(inputs.training_images) + len(inputs.heldout_images)
     console.say(
         f"{len(windows):,} windows of {len(windows.channels)} channels × {windows.x.shape[-1]} samples, "
-        f"{len(windows.classes)} classes, {len(inputs.training_images) + len(inputs.heldout_images):,} images.\n"
+        f"{len(windows.classes)} classes, {images:,} images.\n"
         f"Split by {split.kind}{' (MIXED)' if split.mixed else ''}: {split.description}"
     )
 

@@ -16,14 +16,13 @@ from eeg2img_jax.bundle import save_model
 from eeg2img_jax.config import KEYS, flatten, load_config, override
 from eeg2img_jax.evaluate import check_available
 from eeg2img_jax.files import content_hash, read_json, write_json
-from eeg2img_jax.models.encoders import build_encoder
+from eeg2img_jax.models.encoders import check_window
 from eeg2img_jax.pipeline import notices
-from eeg2img_jax.pipeline.inputs import read_inputs
+from eeg2img_jax.pipeline.inputs import InputCache
 from eeg2img_jax.pipeline.scores import score_run
 from eeg2img_jax.pipeline.stages import Job, train_stages
 from eeg2img_jax.pipeline.workdir import claim, is_finished, locked, publish, versions
 from eeg2img_jax.report import RunEvidence, Samples, write_run_report, write_samples
-from eeg2img_jax.train.encoder import check_window
 from eeg2img_jax.train.gan import ExtraLoss
 
 _SAMPLES_A_CLASS = 10
@@ -35,7 +34,7 @@ def repeat_command(config: ConfigDict) -> str:
 
 
 def _code_hash(own: Any) -> str:
-    """Tells a user's module or function from another, by its settings and, where Python has it, its source."""
+    """Tells one user's module or function from another, by its settings and any source it has."""
     if own is None:
         return ""
     try:
@@ -120,18 +119,16 @@ def train(
 ) -> dict[str, Any]:
     """Reads, trains, scores and reports, and returns what `scores.json` holds. The same call again resumes.
 
-    `config` is a config, or the name of a preset or file. `eeg` replaces `data.eeg` with arrays or MNE objects.
-    `encoder` is your own linen module, and `extra_loss` is added to the generator's loss.
+    `config` is a config, or the name of a preset or file. `eeg` replaces `data.eeg` with arrays or MNE
+    objects. `encoder` is your own linen module, and `extra_loss` is added to the generator's loss.
     """
     config = override(config, {}) if isinstance(config, ConfigDict) else load_config(config)
     parallel.setup()
-    job = Job(config, read_inputs(config, eeg), Path(workdir), encoder, extra_loss)
+    job = Job(config, InputCache(eeg).read(config), Path(workdir), encoder, extra_loss)
     with locked(job.workdir):
         check_job(job)
         notices.announce_devices(config)
         notices.announce_data(job.inputs)
         if not job.checkpoints("encoder").exists():
-            notices.announce_duration(
-                config, job.inputs, build_encoder(config.encoder, len(job.inputs.windows.classes), encoder)
-            )
+            notices.announce_duration(config, job.inputs, job.encoder_module)
         return finish_job(job, report=True)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from eeg2img_jax.audit import accuracy_interval, baselines
+from eeg2img_jax.audit import accuracy_interval
 from eeg2img_jax.evaluate import ImageEvidence, evaluate_images
 from eeg2img_jax.pipeline.stages import Job, Trained
 
@@ -61,7 +61,7 @@ def score_run(job: Job, trained: Trained) -> tuple[dict[str, Any], ImageEvidence
             "sentence": against_chance(accuracy, interval, chance, majority),
             **trained.facts["encoder"],
         },
-        "baselines": baselines(windows, split, config.seed),
+        "baselines": inputs.cheap_models,
         "classifier": {"accuracy": float(classifier_accuracy), **trained.facts["classifier"]},
         "generator": {"steps": config.gan.steps, **trained.facts["generator"]},
         "images": evidence.scores,

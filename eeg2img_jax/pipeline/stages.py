@@ -47,6 +47,10 @@ class Job:
     shared: Path | None = None
     history: list[Row] = field(default_factory=list)
 
+    @property
+    def encoder_module(self) -> nn.Module:
+        return self.encoder or build_encoder(self.config.encoder, len(self.inputs.windows.classes))
+
     def checkpoints(self, stage: str) -> Path:
         if self.shared is None or stage == "gan":
             return self.workdir / "checkpoints" / stage
@@ -112,7 +116,7 @@ def train_stages(job: Job) -> Trained:
     )
     classes = len(windows.classes)
     model = Model(
-        build_encoder(config.encoder, classes, job.encoder),
+        job.encoder_module,
         gan_recipe(config, classes).generator,
         windows.classes,
         windows.channels,

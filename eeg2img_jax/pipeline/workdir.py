@@ -86,6 +86,7 @@ def _differences(earlier: dict[str, Any], config: ConfigDict, hashes: dict[str, 
 def claim(workdir: Path, config: ConfigDict, hashes: dict[str, str], has_checkpoints: bool) -> None:
     """Records this run in `run.json`, unless the workdir holds work that it could not go on from."""
     path, starts = workdir / "run.json", []
+    workdir.mkdir(parents=True, exist_ok=True)
     if path.exists():
         try:
             earlier = read_json(path)

@@ -66,7 +66,7 @@ class GanRecipe:
         """The generator's losses that are switched on."""
         weights = {
             "adversarial": self.adversarial_weight,
-            "class": self.class_weight,
+            "classification": self.class_weight,
             "perceptual": self.perceptual_weight,
             "extra": float(self.extra_loss is not None),
         }
@@ -147,7 +147,9 @@ def gan_step(
         features, logits = recipe.classifier.apply(data.classifier, images)
         terms = {
             "adversarial": losses.adversarial_loss(verdict.real),
-            "class": losses.class_loss(verdict.class_logits if recipe.class_head else logits, batch.labels),
+            "classification": losses.class_loss(
+                verdict.class_logits if recipe.class_head else logits, batch.labels
+            ),
             "perceptual": losses.perceptual_loss(batch.real_features, features),
         }
         if recipe.extra_loss:

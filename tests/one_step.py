@@ -1,0 +1,65 @@
+"""Takes one step of every stage, and saves the losses, gradients and batch statistics.
+
+usage: one_step.py DATA OUT.npz [COORDINATOR PROCESS_ID]
+"""
+
+import sys
+from pathlib import Path
+
+import jax
+import numpy as np
+from simulated import tiny_config
+
+from eeg2img_jax import parallel
+from eeg2img_jax.models.classifiers import ImageClassifier
+from eeg2img_jax.pipeline.inputs import InputCache
+from eeg2img_jax.train.classifier import classifier_stage
+from eeg2img_jax.train.encoder import encoder_stage
+from eeg2img_jax.train.gan_stage import Conditions, gan_stage
+from eeg2img_jax.train.loop import run_stage
+
+
+def stages(data, preset, changes=None):
+    config = tiny_config(data, changes, preset)
+    inputs, module = InputCache().read(config), ImageClassifier(3)
+    classifier = jax.device_get(jax.jit(module.init)(jax.random.key(0), inputs.training_images.pixels[:1]))
+    conditions = Conditions(np.random.default_rng(0).standard_normal((30, 12), np.float32), np.arange(30) % 3)
+    return [
+        encoder_stage(config, inputs.windows, inputs.split),
+        classifier_stage(config, "classifier", module, inputs.training_images),
+        gan_stage(config, conditions, conditions, inputs.training_images, classifier),
+    ]
+
+
+def main(data, out, coordinator=None, process_id=None):
+    parallel.setup()
+    if coordinator:
+        parallel.join_hosts(coordinator, 2, int(process_id))
+    # Adam blows up rounding in the discriminator's update, which the generator's gradient would inherit.
+    changes = {
+        "encoder.steps": 1,
+        "classifier.steps": 1,
+        "gan.steps": 1,
+        "gan.discriminator_rate_ratio": 1e-6,
+    }
+    found = {}
+    for preset in ("default", "paper"):
+        for stage in stages(Path(data), preset, changes):
+            progress = run_stage(stage, seed=0)
+            found |= {
+                f"{preset} {stage.name} loss {name}": progress.history[0][name] for name in stage.metrics
+            }
+            for path, leaf in jax.tree.leaves_with_path(progress.carry.state):
+                name = jax.tree_util.keystr(path)
+                if ".mu" in name:  # after one step, Adam's first moment is a multiple of the gradient
+                    found[f"{preset} {stage.name} gradient {name}"] = leaf
+                elif "batch_stats" in name:
+                    found[f"{preset} {stage.name} statistics {name}"] = leaf
+    rows = np.arange(1.0, 24)
+    found["any evaluation rows"] = parallel.map_batches(lambda scale, x: scale * x, 2.0, rows, batch_size=8)
+    if parallel.is_first_process():
+        np.savez(out, **found)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,90 @@
+"""The same steps on one device, on many, on two hosts and for accelerators."""
+
+import os
+import socket
+import subprocess
+import sys
+from collections import defaultdict
+
+import jax
+import numpy as np
+import pytest
+from one_step import stages
+from simulated import ROOT, flags, start, tiny_changes
+
+from eeg2img_jax.files import read_json
+from eeg2img_jax.models import devices
+from eeg2img_jax.train.loop import stage_functions, stage_seed
+
+
+def free_address():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return f"127.0.0.1:{server.getsockname()[1]}"
+
+
+def one_step(data, out, device_count, hosts=((),)):
+    env = os.environ | {"JAX_NUM_CPU_DEVICES": str(device_count)}
+    command = [sys.executable, ROOT / "tests" / "one_step.py", data, out]
+    processes = [subprocess.Popen([*command, *host], env=env) for host in hosts]
+    assert [process.wait(600) for process in processes] == [0] * len(hosts)
+    groups = defaultdict(list)
+    for name, array in np.load(out).items():
+        groups[" ".join(name.split()[:3])].append(array.ravel())
+    return {name: np.concatenate(arrays) for name, arrays in groups.items()}
+
+
+def test_one_device_four_devices_and_two_hosts_agree(tiny_data, tmp_path):
+    alone, address = one_step(tiny_data, tmp_path / "1.npz", 1), free_address()
+    assert {"default gan gradient", "paper gan statistics", "paper encoder statistics"} < set(alone)
+    np.testing.assert_array_equal(alone["any evaluation rows"], 2 * np.arange(1, 24))
+    for other in (
+        one_step(tiny_data, tmp_path / "4.npz", 4),
+        one_step(tiny_data, tmp_path / "2x2.npz", 2, [(address, "0"), (address, "1")]),
+    ):
+        errors = {
+            name: np.abs(other[name] - value).max() / np.abs(value).max() for name, value in alone.items()
+        }
+        print(max(errors.items(), key=lambda item: item[1]))
+        assert max(errors.values()) < 5e-5, errors
+
+
+def test_a_run_on_two_hosts_is_written_by_the_first_alone(tiny_data, tiny_run, tmp_path):
+    hosts = ["--coordinator", free_address(), "--processes", 2]
+    processes = [
+        start(
+            "--workdir", tmp_path / str(index), *hosts, "--process-id", index, *flags(tiny_changes(tiny_data))
+        )
+        for index in (0, 1)
+    ]
+    first, second = (process.communicate(timeout=600)[0] for process in processes)
+    assert [process.returncode for process in processes] == [0, 0], first + second
+    assert "2 × cpu" in first and "Split" not in second
+    assert not (tmp_path / "1").exists()
+    together, alone = (read_json(folder / "scores.json") for folder in (tmp_path / "0", tiny_run))
+    assert together["windows"] == alone["windows"]
+    assert together["encoder"]["accuracy"] == pytest.approx(alone["encoder"]["accuracy"], abs=0.1)
+
+
+def test_the_papers_batch_is_rounded_up_on_eight_devices():
+    code = (
+        "from eeg2img_jax.config import load_config; from eeg2img_jax.pipeline.notices import announce_devices;"
+        "from eeg2img_jax.train.gan_stage import gan_recipe; paper = load_config('paper');"
+        "announce_devices(paper); print(gan_recipe(paper, 10).batch_size)"
+    )
+    env = os.environ | {"JAX_NUM_CPU_DEVICES": "8"}
+    result = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True, check=True)
+    assert "gan.batch_size 100 is rounded up to 104" in result.stderr
+    assert result.stdout == "104\n"
+
+
+@pytest.mark.parametrize("preset", ["default", "paper", "thoughtviz", "acgan"])
+def test_steps_lower_for_accelerators_in_bfloat16(preset, tiny_data, monkeypatch):
+    built = stages(tiny_data, preset)
+    monkeypatch.setattr(devices, "on_cpu", lambda: False)
+    for stage in built:
+        start_carry, advance = stage_functions(stage)
+        carry = jax.eval_shape(start_carry, stage_seed(0, stage.name))
+        exported = jax.export.export(jax.jit(advance), platforms=["cuda", "tpu"])(carry, stage.data)
+        assert "bf16" in exported.mlir_module()
+        assert {str(value.dtype) for value in exported.out_avals} <= {"float32", "int32", "uint32"}
+        assert [v.dtype for v in exported.out_avals] == [leaf.dtype for leaf in jax.tree.leaves(carry)]

@@ -1,0 +1,106 @@
+"""Each fast form against the plain one, on values and gradients."""
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from eeg2img_jax.augment import images as augment
+from eeg2img_jax.models import devices
+from eeg2img_jax.models.convolution import convolve, convolve_transposed, upsample_convolve
+from eeg2img_jax.models.layers import BatchNorm, Dropout, from_pixels, max_pool, to_pixels
+
+
+def normal(*shape):
+    return np.random.default_rng(shape).standard_normal(shape, np.float32)
+
+
+def plain_convolve(x, kernel, stride=1):
+    return jax.lax.conv_general_dilated(
+        x, kernel, (stride, stride), "SAME", dimension_numbers=("NHWC", "HWIO", "NHWC")
+    )
+
+
+def assert_same_values_and_gradients(fast, plain, *inputs):
+    def results(function):
+        value, backward = jax.vjp(function, *inputs)
+        return value, *backward(normal(*value.shape))
+
+    for ours, theirs in zip(*jax.jit(lambda: (results(fast), results(plain)))(), strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=2e-4)
+
+
+@pytest.fixture(params=["cpu form", "accelerator form"])
+def either_form(request, monkeypatch):
+    monkeypatch.setattr(devices, "on_cpu", lambda: request.param == "cpu form")
+
+
+@pytest.mark.usefixtures("either_form")
+@pytest.mark.parametrize(
+    ("size", "stride", "inputs", "outputs"), [(3, 1, 3, 9), (3, 2, 9, 5), (4, 2, 3, 9), (5, 2, 9, 3)]
+)
+def test_convolution_and_its_transpose(size, stride, inputs, outputs):
+    x, kernel = normal(2, 8, 6, inputs), normal(size, size, inputs, outputs)
+    assert_same_values_and_gradients(
+        lambda x, k: convolve(x, k, stride), lambda x, k: plain_convolve(x, k, stride), x, kernel
+    )
+    assert_same_values_and_gradients(
+        lambda y, k: convolve_transposed(y, k, stride),
+        lambda y, k: jax.linear_transpose(lambda x: plain_convolve(x, k, stride), x)(y)[0],
+        normal(2, 8 // stride, 6 // stride, outputs),
+        kernel,
+    )
+
+
+@pytest.mark.usefixtures("either_form")
+@pytest.mark.parametrize("outputs", [3, 9])
+def test_folded_upsampling(outputs):
+    assert_same_values_and_gradients(
+        upsample_convolve,
+        lambda x, kernel: plain_convolve(x.repeat(2, 1).repeat(2, 2), kernel),
+        normal(2, 4, 5, 6),
+        normal(3, 3, 6, outputs),
+    )
+
+
+@pytest.mark.parametrize("x", [normal(2, 4, 6, 3), np.round(normal(2, 4, 6, 3))], ids=["distinct", "ties"])
+def test_max_pool(x):
+    assert_same_values_and_gradients(max_pool, lambda x: nn.max_pool(x, (2, 2), (2, 2)), x)
+
+
+def test_batch_norm_matches_flax():
+    x, ours, theirs = 3 * normal(6, 4, 5) + 1, BatchNorm(), nn.BatchNorm(momentum=0.9)
+    variables = jax.tree.map(lambda leaf: leaf + 0.5, ours.init(jax.random.key(0), x, False))
+
+    def flat(output, changed):
+        return jnp.concatenate([output.ravel(), *jax.lax.stop_gradient(jax.tree.leaves(changed))])
+
+    for train in (True, False):
+        assert_same_values_and_gradients(
+            lambda x, train=train: flat(*ours.apply(variables, x, train, mutable="batch_stats")),
+            lambda x, train=train: flat(*theirs.apply(variables, x, not train, mutable="batch_stats")),
+            x,
+        )
+
+
+def test_dropout_keeps_the_mean_and_has_a_mask_for_each_example():
+    y = Dropout(0.25).apply({}, jnp.ones((2, 20_001)), True, rngs={"dropout": jax.random.key(0)})
+    assert (y == 0).mean() == pytest.approx(0.25, abs=0.01)
+    assert y.mean() == pytest.approx(1, abs=0.02)
+    assert (y[0] != y[1]).any()
+
+
+def test_bytes_survive_the_round_trip():
+    pixels = jnp.arange(256, dtype=jnp.uint8)
+    np.testing.assert_array_equal(to_pixels(from_pixels(pixels)), pixels)
+
+
+def test_shift_moves_by_at_most_an_eighth_and_repeats_the_edge():
+    image = normal(16, 16, 3)
+    padded = np.pad(image, [(2, 2), (2, 2), (0, 0)], "edge")
+    crops = np.stack([padded[i : i + 16, j : j + 16] for i in range(5) for j in range(5)])
+    shifted = np.asarray(augment.shift(jax.random.key(0), jnp.tile(image, (200, 1, 1, 1))))
+    errors = np.abs(shifted[:, None] - crops).max((2, 3, 4))
+    assert errors.min(1).max() < 1e-5
+    assert len(set(errors.argmin(1))) == 25
