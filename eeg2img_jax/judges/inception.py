@@ -45,7 +45,7 @@ class _Block(nn.Module):
 
     def conv(self, x: Maps, *names: str, stride: int = 1, padding: str = "SAME") -> Maps:
         for name in names:
-            layer = self.get_variable("params", name)
+            layer: dict[str, Array] = self.get_variable("params", name)
             x = nn.relu(_convolve(x, layer["kernel"], stride, padding) + layer["bias"])
         return x
 
@@ -54,7 +54,7 @@ class _Block(nn.Module):
 
     def pooled(self, x: Maps) -> Maps:
         # Averaging commutes with a 1×1 convolution, after which there are far fewer channels.
-        layer = self.get_variable("params", "branch_pool")
+        layer: dict[str, Array] = self.get_variable("params", "branch_pool")
         return nn.relu(_average_pool(_convolve(x, layer["kernel"])) + layer["bias"])
 
 

@@ -64,7 +64,7 @@ def nearest_neighbour(
     """For each query, the index of the nearest of `among`, and its cosine distance: 0 for a copy."""
 
     def unit(x: Features) -> Float[Array, "images width"]:
-        return x / jnp.maximum(jnp.linalg.norm(x, axis=1, keepdims=True), 1e-12)
+        return jnp.asarray(x) / jnp.maximum(jnp.linalg.norm(x, axis=1, keepdims=True), 1e-12)
 
     cosine = _products(unit(queries), unit(among))
     return cosine.argmax(axis=1), jnp.maximum(1 - cosine.max(axis=1), 0)

@@ -15,7 +15,7 @@ class Moments(NamedTuple):
 
 
 def _compact(root: Float[np.ndarray, "rows width"]) -> Float[np.ndarray, "fewer width"]:
-    return np.linalg.qr(root, mode="r") if len(root) > root.shape[1] else root
+    return np.asarray(np.linalg.qr(root, mode="r")) if len(root) > root.shape[1] else root
 
 
 def moments(features: Float[ArrayLike, "images width"]) -> Moments:
