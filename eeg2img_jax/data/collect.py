@@ -25,7 +25,7 @@ _HELD_BYTES = 2**27
 
 @dataclass
 class Collection:
-    """Recordings of a set. Past a fixed memory, files keep only their shape, and `samples` reads them again."""
+    """Recordings of a set. Past a fixed memory they keep only their shape, and `samples` rereads them."""
 
     options: ReadOptions
     recordings: list[Recording] = field(default_factory=list)
@@ -71,7 +71,7 @@ def find_sources(eeg: Any, settings: ConfigDict) -> dict[str, Any]:
             return {"eeg": eeg}
         if not eeg:
             raise UserError("The list of recordings is empty. Give at least one.")
-        return {f"eeg[{index}]": item for index, item in enumerate(eeg)}
+        return {_name_of(item, f"eeg[{index}]"): item for index, item in enumerate(eeg)}
     if not eeg:
         raise UserError("data.eeg is not set. Give a file or folder of recordings: --config.data.eeg=DIR.")
     if eeg == "demo":
@@ -81,6 +81,12 @@ def find_sources(eeg: Any, settings: ConfigDict) -> dict[str, Any]:
         return found
     table = Path(settings.label_table).expanduser().resolve()
     return {name: path for name, path in found.items() if path.resolve() != table or len(found) == 1}
+
+
+def _name_of(item: Any, place: str) -> str:
+    """A Raw remembers its file, whose name may hold the person and the class."""
+    file = next(iter(getattr(item, "filenames", ())), None)
+    return f"{place}/{Path(file).name}" if file else place
 
 
 def collect(sources: Mapping[str, Any], options: ReadOptions) -> Collection:

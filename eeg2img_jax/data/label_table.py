@@ -133,13 +133,13 @@ def _labelled(recording: Recording, rows: list[_Row]) -> Recording:
         differs = fold(row.name) != fold(first.name) or np.isnan(row.onset) != np.isnan(first.onset)
         if (whole and differs) or fold(row.person or first.person) != fold(first.person):
             raise UserError(
-                f"disagrees about {recording.name} on lines {first.line} and {row.line}. Keep one row, or give "
-                "each the same person and an onset."
+                f"disagrees about {recording.name} on lines {first.line} and {row.line}. Keep one row, or "
+                "give each the same person and an onset."
             )
         if not whole and not (0 <= row.onset < seconds and row.duration >= 0):
             raise UserError(
-                f"has onset {row.onset:g} and duration {row.duration:g} on line {row.line}, but {recording.name} "
-                f"lasts {seconds:g} s. Give seconds from its start."
+                f"has onset {row.onset:g} and duration {row.duration:g} on line {row.line}, but "
+                f"{recording.name} lasts {seconds:g} s. Give seconds from its start."
             )
     if np.isnan(first.onset):
         return recording.as_one_class(first.name)

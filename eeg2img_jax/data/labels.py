@@ -25,7 +25,7 @@ def class_mapping(settings: ConfigDict) -> dict[str, str]:
         old, equals, new = (part.strip() for part in item.partition("="))
         if not old or (equals and not new) or fold(old) in mapping:
             raise UserError(
-                f"data.classes has {item.strip()!r}. Name each class once, as NAME or OLD=NEW, between commas."
+                f"data.classes has {item.strip()!r}. Name each class once, as in cat,dog or 1=cat,2=dog."
             )
         mapping[fold(old)] = new or old
     return mapping
@@ -40,7 +40,7 @@ def label_for_training(
     recordings: Sequence[Recording], files: Sequence[str], settings: ConfigDict
 ) -> tuple[list[Recording], list[str]]:
     """The recordings with their people, and with labelled trials as their events; and notes."""
-    naming = apply_pattern(settings.pattern, files) if settings.pattern else None
+    naming = apply_pattern(settings.pattern, files, expected_classes(settings)) if settings.pattern else None
     named = [bool(p or c) for p, c in zip(naming.people, naming.classes, strict=True)] if naming else []
     if unmatched := [file for file, found in zip(files, named, strict=False) if not found]:
         raise UserError(
@@ -112,40 +112,26 @@ def _naming_of_classes(
     if given and any(given.classes):
         return given
     expected = expected_classes(settings)
-    unique = list(dict.fromkeys(files))
-    guess = guess_naming(unique, expected)
-    naming = guess and Naming(guess.pattern, *_by_file(guess, unique, files))
-    if settings.labels == "names":
-        if not naming:
-            raise UserError(
-                f"{listed(unique, 3)}: no class in these names. Set data.pattern, as in {{class}}_*."
-            )
-        return naming
-    counts = [
-        Counter(fold(event.name) for event in recording.events if event.name) for recording in recordings
-    ]
+    naming = guess_naming(files, expected)
+    if settings.labels == "names" and not naming:
+        raise UserError(f"{listed(files, 3)}: no class in these names. Set data.pattern, as in {{class}}_*.")
+    counts = [Counter(fold(event.name) for event in r.events if event.name) for r in recordings]
     events = {name for count in counts for name in count}
-    if not naming or not events:
+    if settings.labels == "names" or not naming or not events:
         return naming
     names = set(map(fold, naming.classes))
     if len(names) < 2 or all(r.in_trials and count for r, count in zip(recordings, counts, strict=True)):
         return None
     name_hits, event_hits = len(names.intersection(expected)), len(events.intersection(expected))
-    if name_hits != event_hits or len(events) < 2:
-        return naming if name_hits >= event_hits else None
-    if any(sum(times > 1 for times in count.values()) > 1 for count in counts):
-        return None  # Several events that each come again and again are trials.
-    if events == names or all(len(count) == 1 for count in counts):
+    events_recur = any(sum(times > 1 for times in count.values()) > 1 for count in counts)
+    if len(events) < 2 or (name_hits > event_hits and not (events_recur and event_hits > 1)):
+        return naming
+    if events_recur or event_hits > name_hits or all(len(count) == 1 for count in counts):
         return None
     raise UserError(
-        f"Classes could come from the files' names ({listed(distinct(naming.classes), 4)}) or from their events "
-        f"({listed(sorted(events), 4)}). Set --config.data.labels=names or --config.data.labels=events."
+        f"Classes could come from the files' names ({listed(distinct(naming.classes), 4)}) or from their "
+        f"events ({listed(sorted(events), 4)}). Set --config.data.labels to names or events."
     )
-
-
-def _by_file(naming: Naming, unique: Sequence[str], files: Sequence[str]) -> tuple[list[str], list[str]]:
-    place = {file: index for index, file in enumerate(unique)}
-    return [naming.people[place[file]] for file in files], [naming.classes[place[file]] for file in files]
 
 
 def cut_trials(recording: Recording, mapping: dict[str, str], settings: ConfigDict) -> list[Event]:

@@ -22,9 +22,10 @@ _PATTERNS = (
 )
 # These tell one recording from the next, and are neither a person nor a class.
 _COUNTING = re.compile(
-    r"(?:run|r|rec|recording|ses|sess|session|trial|block|take|day|part|rep|file|test|data|eeg|raw)[-_ ]?\d*"
-    r"|train|epo|\d{4}-?\d\d-?\d\d.*|task-.*"
+    r"(?:run|rec|recording|ses|sess|session|trial|block|take|day|part|rep|file|test|train|data|eeg|raw|epo)"
+    r"[-_ \[]?\d*\]?|r\d+|\d{4}-?\d\d-?\d\d.*|task-.*"
 )
+_NUMBERED_PERSON = re.compile(r"(?:^|[/_])((?:sub|subj|subject|s|p)[-_]?\d+)(?=$|[/_r -])", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -36,70 +37,71 @@ class Naming:
     classes: list[str]
 
 
-def apply_pattern(pattern: str, files: Sequence[str]) -> Naming:
-    """Matches `pattern` against the end of each path, from the start of a name, without the extension."""
+def apply_pattern(pattern: str, files: Sequence[str], expected: Collection[str] = ()) -> Naming:
+    """Matches `pattern` against the end of each path, less its extension.
+
+    `expected` are likely classes, folded. They settle whether anna_ice_cream is about ice_cream or cream.
+    """
     parts = re.split(r"(\{person\}|\{class\}|\*)", _stem(pattern))
     fields = [part for part in parts[1::2] if part != "*"]
     if not fields or len(set(fields)) < len(fields) or re.search("[{}]", "".join(parts[::2])):
         raise UserError(
-            f"data.pattern={pattern} must hold {{person}}, {{class}} or both, once each, with * for the rest, "
-            "as in {person}_{class}_*."
+            f"data.pattern={pattern} must hold {{person}}, {{class}} or both, once each, with * for the "
+            "rest, as in {person}_{class}_*."
         )
-    meaning = {"{person}": "(?P<person>[^/]+?)", "{class}": "(?P<label>[^/]+?)", "*": "[^/]*"}
-    expression = re.compile("(?:^|/)" + "".join(meaning.get(p) or re.escape(p) for p in parts) + "$", re.I)
-    found = [match.groupdict() if (match := expression.search(_stem(file))) else {} for file in files]
+
+    def search(classes: str) -> list[re.Match[str] | None]:
+        meaning = {"{person}": "(?P<person>[^/]+?)", "{class}": f"(?P<label>{classes})", "*": "[^/]*"}
+        body = "".join(meaning.get(part) or re.escape(part) for part in parts)
+        expression = re.compile(f"(?:^|/){body}$", re.IGNORECASE)
+        return [expression.search(_stem(file)) for file in files]
+
+    # A number at the end of a longer name is likelier to count recordings than to be the class.
+    words = "|".join(re.escape(name) for name in expected if not name.isdigit()) or "(?!)"
+    matches = [likely or other for likely, other in zip(search(words), search("[^/]+?"), strict=True)]
+    found = [match.groupdict() if match else {} for match in matches]
     return Naming(pattern, [f.get("person", "") for f in found], [f.get("label", "") for f in found])
 
 
 def guess_naming(files: Sequence[str], expected: Collection[str]) -> Naming | None:
-    """The usual pattern that gives most files a class. `expected` are folded names that classes likely have."""
-    ranked = []
-    for order, pattern in enumerate(_PATTERNS):
-        naming = apply_pattern(pattern, files)
-        classes = [fold(name) for name in naming.classes if name]
-        kinds = set(classes)
-        hits = len(kinds & set(expected))
-        if 2 * len(classes) <= len(files) or naming.classes == naming.people:
-            continue
-        if hits < 2 and (any(map(_COUNTING.fullmatch, kinds)) or (len(kinds) < 2 and order)):
-            continue
-        # A class that only one file has is likely the class and a count together, as in anna_cat_2.
-        counted = all(re.search(r"\D[-_ ]\d+$", name) for name in kinds)
-        numbered = all(name.isdigit() for name in kinds)
-        repeats = len(kinds) < len(classes)
-        ranked.append(
-            (
-                (
-                    hits * (hits > 1),
-                    len(kinds) > 1,
-                    not counted,
-                    repeats,
-                    not (numbered and "/" in files[0]),
-                    -order,
-                ),
-                naming,
-            )
-        )
-    if not ranked:
+    """The likeliest of the usual patterns, if one gives most files a class."""
+    namings = [apply_pattern(pattern, files, expected) for pattern in _PATTERNS]
+    best = max(namings, key=lambda naming: _merit(naming, files, expected))
+    if not _merit(best, files, expected):
         return None
-    best = max(ranked, key=lambda entry: entry[0])[1]
     # In cat/1.edf the number counts recordings. Taking it for a person would claim too much.
-    in_class_folder = best.pattern.startswith("{class}")
-    people = [
-        "" if _COUNTING.fullmatch(fold(name)) or (in_class_folder and name.isdigit()) else name
-        for name in best.people
-    ]
+    class_first = best.pattern.startswith("{class}")
+    people = ["" if _is_counting(name) or (class_first and name.isdigit()) else name for name in best.people]
     return Naming(best.pattern, people, best.classes)
+
+
+def _merit(naming: Naming, files: Sequence[str], expected: Collection[str]) -> tuple[int, ...]:
+    """A sort key; empty if the pattern gives no classes."""
+    pairs = [(fold(p), fold(c)) for p, c in zip(naming.people, naming.classes, strict=True) if c]
+    people, classes = {person for person, _ in pairs}, {name for _, name in pairs}
+    hits = len(classes.intersection(expected))
+    if 2 * len(pairs) <= len(files) or naming.classes == naming.people:
+        return ()
+    if len(classes) < 2 and naming.pattern != _PATTERNS[0]:
+        return ()
+    if hits < 2 and 2 * sum(map(_is_counting, classes)) >= len(classes):
+        return ()
+    holds_a_count = all(re.search(r"\D[-_ ]\d+$", name) for name in classes)  # as in anna_cat_2
+    crossed = len(pairs) > len(classes) and len(set(pairs)) > len(people)
+    counts_in_folders = "/" in files[0] and all(name.isdigit() for name in classes)
+    return (hits if hits > 1 else 0, len(classes) > 1, not holds_a_count, crossed, not counts_in_folders)
 
 
 def guess_person(file: str) -> str:
     """For files whose names hold no class: `sub-01`, else the top folder, else the name up to a `_`."""
-    if match := re.search(
-        r"(?:^|[/_])((?:sub|subj|subject|s|p)[-_]?\d+)(?![\d.]*[a-qs-z])", _stem(file), re.I
-    ):
+    if match := _NUMBERED_PERSON.search(_stem(file)):
         return match[1]
     first, *rest = re.split("/" if "/" in file else "_", _stem(file))
-    return first if rest and not _COUNTING.fullmatch(fold(first)) else ""
+    return first if rest and not _is_counting(first) else ""
+
+
+def _is_counting(name: str) -> bool:
+    return bool(_COUNTING.fullmatch(fold(name)))
 
 
 def _stem(file: str) -> str:

@@ -30,7 +30,7 @@ _MOST_NOTES = 12
 
 
 def load_windows(settings: ConfigDict, eeg: Any = None) -> Windows:
-    """Labelled windows in µV, unfiltered. `eeg` (arrays, a Raw, an Epochs or a list) replaces `settings.eeg`."""
+    """Labelled windows in µV, unfiltered. `eeg`, a source from Python, replaces `settings.eeg`."""
     sources = find_sources(settings.eeg if eeg is None else eeg, settings)
     key = None
     if all(isinstance(source, Path) for source in sources.values()):
@@ -55,10 +55,10 @@ def labelled_windows(collection: Collection, settings: ConfigDict) -> tuple[Wind
     recordings, notes = label_for_training(collection.recordings, collection.files, settings)
     classes = distinct(trial.name for recording in recordings for trial in recording.events)
     if len(classes) < 2:
+        found = f"only the class {classes[0]}" if classes else "no classes"
         raise UserError(
-            f"{listed(dict.fromkeys(collection.files), 3)}: {'only the class ' + classes[0] if classes else 'no classes'}, "
-            "and training needs two. Name files PERSON_CLASS, or set data.pattern, data.marker or "
-            "data.label_table; docs/recordings.md shows how."
+            f"{listed(dict.fromkeys(collection.files), 3)}: {found}, and training needs two. Name files "
+            "PERSON_CLASS, or set data.pattern, data.marker or data.label_table; see docs/recordings.md."
         )
     if len({recording.given_test is None for recording in recordings}) > 1:
         raise UserError("Some files bring their own split and others do not. Give data.eeg only one kind.")
@@ -76,11 +76,11 @@ def labelled_windows(collection: Collection, settings: ConfigDict) -> tuple[Wind
     kept_classes = {fold(piece.name) for piece in kept}
     if lost := [name for name in classes if fold(name) not in kept_classes]:
         longest = max((piece.length for piece in pieces if fold(piece.name) not in kept_classes), default=0)
-        raise UserError(
-            f"No window of {window:,} samples fits a trial of {listed(lost)}: the longest unbroken stretch has "
-            f"{longest:,}. Lower data.window, set data.trial_seconds, or select data.classes or data.channels. "
-            + " ".join(collection.notes()[:2])
+        refusal = (
+            f"No window of {window:,} samples fits a trial of {listed(lost)}: the longest unbroken stretch "
+            f"has {longest:,}. Lower data.window, set data.trial_seconds, or select with data.classes."
         )
+        raise UserError("\n".join([refusal, *collection.notes()[:2]]))
     windows = cut_windows(
         recordings, collection.samples, kept, channels, rate_hz, window, settings.step or window
     )
@@ -118,14 +118,19 @@ def windows_for_model(
     for recording, file in zip(collection.recordings, collection.files, strict=True):
         # The whole path, so that labels do not depend on how the file was reached.
         path = sources[file].absolute().as_posix() if isinstance(sources[file], Path) else file
-        recordings.append(label_for_model(recording, path, settings))
+        labelled = label_for_model(recording, path, settings)
+        fits = any(piece.length >= window for piece in find_pieces([labelled], rate_hz))
+        if not fits and not recording.in_trials and settings.labels == "auto" and not settings.classes:
+            # These events come too thick to be the trials of this model.
+            labelled = replace(labelled, in_trials=False).as_one_class("")
+        recordings.append(labelled)
     pieces = find_pieces(recordings, rate_hz)
     kept = [piece for piece in pieces if piece.length >= window]
     if not kept:
         longest = max((piece.length for piece in pieces), default=0)
         raise UserError(
-            f"{listed(sources, 3)}: the model needs {window:,} unbroken samples at {rate_hz:g} Hz, and the longest "
-            f"trial has {longest:,}. Record for longer, or set data.trial_seconds."
+            f"{listed(sources, 3)}: the model needs {window:,} unbroken samples at {rate_hz:g} Hz, and the "
+            f"longest trial has {longest:,}. Record for longer, or set data.trial_seconds."
         )
     windows = cut_windows(recordings, collection.samples, kept, channels, rate_hz, window, step or window)
     _say([*_losses(recordings, kept, windows), *collection.skipped(), *collection.notes()])

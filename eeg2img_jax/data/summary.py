@@ -19,7 +19,7 @@ from eeg2img_jax.data.prepare import labelled_windows
 from eeg2img_jax.data.split import auto_kind
 from eeg2img_jax.errors import UserError
 from eeg2img_jax.readers.channels import channel_key
-from eeg2img_jax.readers.text import distinct
+from eeg2img_jax.readers.text import distinct, natural_order
 
 _MEDIAN_VALUES = 2**25
 
@@ -37,6 +37,7 @@ def summarise(source: str, settings: ConfigDict) -> dict[str, Any]:
     except UserError as error:
         problem = str(error)
     channels = usual_channels(recordings)
+    events = Counter(event.name for recording in recordings for event in recording.events if event.name)
     trials = Counter(trial.name for recording in labelled for trial in recording.events)
     return {
         "recordings": [recording.name for recording in recordings],
@@ -48,7 +49,7 @@ def summarise(source: str, settings: ConfigDict) -> dict[str, Any]:
         "samples": sum(recording.samples for recording in recordings),
         "seconds": [recording.samples / recording.rate_hz for recording in recordings],
         "trials": trials.total(),
-        "events": dict(sorted(Counter(e.name for r in recordings for e in r.events if e.name).items())),
+        "events": {name: events[name] for name in sorted(events, key=natural_order)},
         "gaps": sum(len(recording.gaps) for recording in recordings),
         "median_uv": _medians(collection, channels),
         "split": split,

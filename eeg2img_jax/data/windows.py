@@ -2,8 +2,10 @@
 
 import os
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from fractions import Fraction
+from statistics import median_high
 from typing import NamedTuple
 
 import numpy as np
@@ -59,11 +61,18 @@ def find_pieces(recordings: Sequence[Recording], rate_hz: float) -> list[Piece]:
 
 def choose_window(recordings: Sequence[Recording], rate_hz: float) -> int:
     """The whole trial if trials are short, and otherwise one second."""
-    seconds = np.array([e.length / r.rate_hz for r in recordings for e in r.events if e.length])
-    if not len(seconds) or np.median(seconds) > _WHOLE_TRIAL_SECONDS:
+    by_class = defaultdict(list)
+    for recording in recordings:
+        for trial in recording.events:
+            by_class[fold(trial.name)].append(trial.length / recording.rate_hz)
+    # Trials vary a little, but one that the end of a recording cut off should not shorten them all.
+    least = {name: 0.75 * median_high(seconds) for name, seconds in by_class.items()}
+    usual = [min(s for s in seconds if s >= least[name]) for name, seconds in by_class.items()]
+    # Nor should a stray marker just before another.
+    shortest = min(seconds for seconds in usual if seconds >= min(max(usual) / 4, 0.5))
+    if not 0 < shortest <= _WHOLE_TRIAL_SECONDS:
         return round(rate_hz)
-    # Trials vary a little; one that the end of a recording cut off should not shorten them all.
-    return max(int(seconds[seconds >= 0.75 * np.median(seconds)].min() * rate_hz + 1e-6), 1)
+    return max(int(shortest * rate_hz + 1e-6), 1)
 
 
 def cut_windows(
@@ -128,8 +137,8 @@ def _rows(recording: Recording, channels: Sequence[str]) -> list[int]:
 def _allocate(windows: int, channels: int, window: int) -> np.ndarray:
     size = 4 * windows * channels * window
     refusal = UserError(
-        f"{windows:,} windows of {channels} channels and {window:,} samples take {size / 2**30:.1f} GiB, more "
-        "than the memory. Raise data.step, lower data.resample_hz, or select data.channels or data.classes."
+        f"{windows:,} windows of {channels} channels and {window:,} samples take {size / 2**30:.1f} GiB, "
+        "more than the memory. Raise data.step, lower data.resample_hz, or select fewer data.channels."
     )
     # The system promises memory that it lacks, and kills the process later.
     if hasattr(os, "sysconf") and size > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"):

@@ -148,8 +148,8 @@ def _as_trials(x: np.ndarray, channels: list[str] | None, y: Any) -> np.ndarray:
         raise UserError(f"names {len(channels)} channels for x of shape {shape}. Give one name a channel.")
     if not channels and x.shape[1] > max(x.shape[2], 128):
         raise UserError(
-            f"has x of shape {shape}, with more channels than samples. Save it as (trials, channels, samples), "
-            "or add `channels`."
+            f"has x of shape {shape}, with more channels than samples. Save it as (trials, channels, "
+            "samples), or add `channels`."
         )
     return x
 
@@ -181,7 +181,5 @@ def _labels(fields: Mapping[str, Any], trials: int) -> list[str]:
         return labels  # `classes` lists the values themselves
     name_of = {str(index): name for index, name in enumerate(classes)} | {"": "", "-1": ""}
     if unknown := set(labels) - name_of.keys():
-        raise UserError(
-            f"has y = {listed(sorted(unknown))} but {len(classes)} classes. Count y from 0 to {len(classes) - 1}."
-        )
+        raise UserError(f"has y = {listed(sorted(unknown))} but {len(classes)} classes. Count y from 0.")
     return [name_of[label] for label in labels]

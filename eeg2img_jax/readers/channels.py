@@ -64,8 +64,8 @@ def find_channels(names: Sequence[str], wanted: Sequence[str]) -> list[int]:
     place = {old: place[new] for old, new in _NEWER_NAME.items() if new in place} | place
     if missing := [name for name in wanted if channel_key(name) not in place]:
         raise UserError(
-            f"lacks the channels {listed(missing, 64)}; it has {listed(names)}. Use recordings that have them, "
-            "or train on fewer with data.channels."
+            f"lacks the channels {listed(missing, 64)}; it has {listed(names)}. Use recordings that have "
+            "them, or train on fewer with data.channels."
         )
     return _unrepeated(names, [place[channel_key(name)] for name in wanted])
 

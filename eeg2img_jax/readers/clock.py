@@ -15,7 +15,8 @@ from eeg2img_jax.readers.text import fold
 
 _TIME = re.compile(
     r"(?:(?:unix|lsl|elapsed|original|date)[\W_]*)?(?:time[\W_]*stamps?|times?|t|seconds|secs?|zeit|(?=ms$))"
-    r"(?:[\W_]*(?:in )?(?P<unit>s|secs?|seconds|ms|msec|millis|milliseconds|[uμ]s|ns|formatted|utc|[\d.]+hz)\W*)?"
+    r"(?:[\W_]*(?:in )?(?P<unit>s|secs?|seconds|ms|msec|millis|milliseconds|[uμ]s|ns"
+    r"|formatted|utc|[\d.]+hz)\W*)?"
 )
 _SECONDS_IN = {"s": 1, "sec": 1, "secs": 1, "seconds": 1, "us": 1e-6, "μs": 1e-6, "ns": 1e-9}
 _SECONDS_IN |= dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 1e-3)
@@ -100,8 +101,8 @@ def _rate_and_breaks(steps: np.ndarray, rows: np.ndarray, name: str) -> tuple[fl
         )
     if usual > 1 / LEAST_HZ:
         raise UserError(
-            f"has one row every {usual:.3g} s, which is not raw EEG. In Mind Monitor, set Recording Interval to "
-            f"Constant; elsewhere export the raw signal. If {name} is in milliseconds, name it time_ms."
+            f"has one row every {usual:.3g} s, which is not raw EEG. In Mind Monitor, set Recording Interval "
+            f"to Constant; elsewhere export the raw signal. If {name} is in milliseconds, name it time_ms."
         )
     late = np.abs(steps - (rows - 1) * usual)
     breaks = late > _GAP_SECONDS - 1e-6

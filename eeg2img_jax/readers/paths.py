@@ -61,8 +61,8 @@ def find_recordings(source: Path) -> dict[str, Path]:
     }
     if not found:
         raise UserError(
-            f"{source} holds no recordings. Give a folder of EDF, BDF, BrainVision, EEGLAB, FIF, CSV, .npz or "
-            ".mat files; docs/formats.md lists them all."
+            f"{source} holds no recordings. Give a folder of EDF, BDF, BrainVision, EEGLAB, FIF, CSV, .npz "
+            "or .mat files; docs/formats.md lists them all."
         )
     return {name: found[name] for name in sorted(found, key=lambda name: (natural_order(name), name))}
 

@@ -1,4 +1,4 @@
-"""Pickles of arrays. Nothing that the file names is called, not even NumPy: inert stand-ins take the bytes."""
+"""Pickles of arrays. Nothing that the file names is called, not even NumPy: stand-ins take the bytes."""
 
 import pickle
 from pathlib import Path

@@ -125,6 +125,7 @@ def find_layout(path: Path, is_known: Callable[[str], bool]) -> Layout:
         (i for i in wide if numeric[i] and not known[i] and lines[i][0] not in "%#"), len(rows)
     )
     candidates = [index for index in wide if index < first_numbers and (known[index] or not numeric[index])]
+    candidates = [index for index in candidates if not lines[index].startswith("title:")]  # Emotiv's
     if candidates:
         top = max(candidates, key=lambda index: (known[index], sizes[index]))
         header, first_line = rows[top], top + 1

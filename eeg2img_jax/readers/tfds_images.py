@@ -4,6 +4,7 @@ Preparing a set needs TensorFlow, to encode each array as PNG. So tfds only down
 and the examples come straight from the builder's generator, which is also faster and works on any system.
 """
 
+import importlib.resources.abc
 import io
 import shutil
 import sys
@@ -17,7 +18,7 @@ import numpy as np
 import tensorflow_datasets as tfds
 from etils import epath
 from PIL import Image
-from tensorflow_datasets.core import visibility
+from tensorflow_datasets.core import dataset_builder, visibility
 from tensorflow_datasets.core.download import downloader, extractor
 from tensorflow_datasets.core.utils import gcs_utils
 
@@ -58,6 +59,8 @@ def _builder(name: str) -> Iterator[Any]:
         # Google's bucket and the community registry would be asked over the network even for a local set.
         stack.enter_context(mock.patch.object(gcs_utils, "_is_gcs_disabled", True))
         stack.enter_context(visibility.set_availables_tmp([visibility.DatasetType.TFDS_PUBLIC]))
+        # tfds uses this backport without depending on it. Python has had the real one since 3.11.
+        stack.enter_context(mock.patch.dict(vars(dataset_builder), importlib_resources=importlib.resources))
         builder = tfds.builder(name)
         own = {sys.modules.get(kind.__module__) for kind in type(builder).__mro__}
         own = {module for module in own if module and ".core." not in module.__name__}
