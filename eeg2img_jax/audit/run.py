@@ -1,0 +1,115 @@
+"""A whole audit, from recordings to audit.json."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock, Timeout
+from ml_collections import ConfigDict
+
+from eeg2img_jax import console, parallel
+from eeg2img_jax.audit.cheap import NAMES, cheap_features
+from eeg2img_jax.audit.permutation import exchange
+from eeg2img_jax.audit.show import save_figure, table_text
+from eeg2img_jax.audit.table import COLUMNS, accuracy_rows, identification
+from eeg2img_jax.audit.verdict import judge, labelled_in_order
+from eeg2img_jax.data.prepare import load_windows
+from eeg2img_jax.data.split import make_split
+from eeg2img_jax.errors import UserError
+from eeg2img_jax.files import write_json
+from eeg2img_jax.models.encoders import check_window
+from eeg2img_jax.records import Windows
+
+FORMAT = 1
+_OTHER_RESULTS = ("run.json", "scores.json", "ablation.json", "metrics.jsonl", "checkpoints", "model")
+
+
+def _refuse_other_results(workdir: Path) -> None:
+    if taken := [name for name in _OTHER_RESULTS if (workdir / name).exists()]:
+        raise UserError(
+            f"{workdir} holds a training run ({', '.join(taken)}), and the audit would write over its "
+            "config.json. Name another --workdir."
+        )
+
+
+def _caption(config: ConfigDict, windows: Windows, chance: float, majority: float) -> str:
+    commonest = f", and always naming the commonest class gives {majority:.1%}" * (majority > chance + 0.005)
+    steps = min(config.audit.steps, config.encoder.steps)
+    encoder = f"; the encoder ({config.encoder.model}) has one fit of {steps} steps, on the first fold"
+    return (
+        f"Accuracy in per cent, with 95% intervals over people, recordings or trials. Chance is {chance:.1%}"
+        f"{commonest}. The cheap models are cross-validated{encoder * bool(steps)}. Redrawn classes are "
+        f"shuffled among {exchange(windows).among}, so accuracy clearly above chance with them is leakage."
+    )
+
+
+def _identity_sentences(identifies: dict[str, dict[str, float]]) -> list[str]:
+    sources = {"code": "the encoder's code", "channel_means": "the channel means"}
+    return [
+        f"The {level} can be told from "
+        + " and from ".join(f"{name} in {found[key]:.0%}" for key, name in sources.items() if key in found)
+        + f" of later windows (chance {found['chance']:.1%})."
+        for level, found in identifies.items()
+    ]
+
+
+def audit_windows(config: ConfigDict, windows: Windows) -> dict[str, Any]:
+    """The contents of audit.json."""
+    windows, settings = labelled_in_order(windows), config.audit
+    make_split(windows, "window", config.seed)  # raises if there is too little for even the laxest split
+    console.say(f"Testing the cheap models against {settings.permutations} permutations.")
+    features = cheap_features(windows)
+    result = judge(windows, features, settings.folds, settings.permutations, config.seed)
+    rows, codes = accuracy_rows(config, windows, features, result["honest_split"])
+    sources = {"channel_means": features["channel_means"]} | ({} if codes is None else {"code": codes})
+    identifies = identification(windows, sources, config.seed)
+    result["sentences"] += _identity_sentences(identifies)
+
+    def best(classes: str) -> dict[str, float]:
+        chosen = (row for row in rows if row["classes"] == classes)
+        return {row["split"]: max(row["models"][name]["accuracy"] for name in NAMES) for row in chosen}
+
+    chance, majority = 1 / len(windows.classes), float(np.bincount(windows.label).max() / len(windows))
+    result |= {
+        "format": FORMAT,
+        "accuracy": best("true"),
+        "accuracy_redrawn": best("redrawn"),
+        "accuracy_method": "the best of the three cheap models, cross-validated",
+        "chance": chance,
+        "majority": majority,
+        "identifies": identifies,
+        "data": {
+            "windows": len(windows),
+            "samples": windows.x.shape[-1],
+            "rate_hz": windows.rate_hz,
+            "trials": int(windows.trial.max()) + 1,
+            "recordings": len(windows.recordings),
+            **{name: list(getattr(windows, name)) for name in ("people", "classes", "channels")},
+        },
+        "models": dict(COLUMNS if settings.steps else NAMES),
+        "rows": rows,
+        "caption": _caption(config, windows, chance, majority),
+    }
+    return result | {"table": table_text(result)}
+
+
+def run_audit(config: ConfigDict, workdir: str | Path, eeg: Any = None) -> dict[str, Any]:
+    """Writes audit.json, audit.png, audit.pdf and config.json. `eeg` replaces `data.eeg`, as in `train`."""
+    workdir = Path(workdir)
+    if not config.data.eeg and eeg is None:
+        raise UserError("data.eeg is not set. Name your recordings with --config.data.eeg=DIR.")
+    _refuse_other_results(workdir)
+    parallel.setup()
+    windows = load_windows(config.data, eeg)
+    if config.audit.steps:
+        check_window(config.encoder, windows.x.shape[-1])
+    workdir.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(workdir / ".lock", timeout=0):
+            result = audit_windows(config, windows)
+            save_figure(result, workdir / "audit.png", workdir / "audit.pdf")
+            write_json(workdir / "config.json", config.to_dict())
+            write_json(workdir / "audit.json", result)
+    except Timeout:
+        raise UserError(f"Another run is using {workdir}. Wait for it, or name another --workdir.") from None
+    return result

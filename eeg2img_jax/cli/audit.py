@@ -1,0 +1,21 @@
+"""`eeg2img audit`."""
+
+import argparse
+from pathlib import Path
+
+from eeg2img_jax.cli import add_config_arguments
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_config_arguments(parser, default="default")
+
+
+def run(args: argparse.Namespace) -> None:
+    from eeg2img_jax.config import load_config
+
+    config = load_config(args.config, args.changes)
+
+    from eeg2img_jax.audit import run_audit, summarise_audit
+
+    workdir = Path(args.workdir or Path("runs", f"{Path(args.config).stem}-audit"))
+    print(f"\n{summarise_audit(run_audit(config, workdir))}\n\nSee {workdir / 'audit.png'}.")
