@@ -79,12 +79,14 @@ def load_model(path: str | Path, encoder: nn.Module | None = None) -> tuple[Mode
                 f"{folder} was trained with your own encoder, {facts['own_encoder']}. "
                 "Open it from Python: load_model(path, encoder=your_module)."
             )
+        if encoder is not None and not facts["own_encoder"]:
+            raise UserError(f"{folder} was trained with a built-in encoder. Leave out `encoder`.")
         arrays = safetensors.numpy.load_file(folder / "weights.safetensors")
         if _checksum(arrays) != facts["checksum"]:
             raise ValueError("the weights do not match their checksum")
         config, classes = facts["config"], tuple(facts["classes"])
         model = Model(
-            build_encoder(config["encoder"], len(classes), encoder),
+            encoder or build_encoder(config["encoder"], len(classes)),
             GENERATORS[config["gan"]["generator"]](config["gan"]["width"], config["data"]["image_size"]),
             classes,
             tuple(facts["channels"]),

@@ -7,11 +7,12 @@ from eeg2img_jax.report.ablation_page import write_ablation_report
 from eeg2img_jax.report.evidence import RunEvidence, Samples
 from eeg2img_jax.report.run_page import write_run_report
 from eeg2img_jax.report.sheet import write_samples, write_sheet
-from eeg2img_jax.report.summary import summarise_run
+from eeg2img_jax.report.summary import summarise_model, summarise_run
 
 __all__ = [
     "RunEvidence",
     "Samples",
+    "summarise_model",
     "summarise_run",
     "write_ablation_report",
     "write_run_report",

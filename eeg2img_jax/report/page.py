@@ -42,4 +42,5 @@ def _templates() -> Any:
 
 def write_page(folder: Path, template: str, **values: Any) -> None:
     """Every template takes `opening`, its first two sentences, and `command`."""
-    write_text(folder / "report.html", _templates().get_template(template).render(values))
+    page = _templates().get_template(template).render(values)
+    write_text(folder / "report.html", page.encode(errors="replace").decode())  # a file name may not be UTF-8

@@ -26,7 +26,7 @@ INCEPTION_SCORE = {
 
 CAVEAT = (
     "The published figures do not compare directly with this run's. They come from a split that shares "
-    "recordings between training and test, and from a set of photographs that is not public. Diversity depends "
-    "on the classifier that measures it. The Inception Score depends on the number of images and on the "
-    "network: ours has torchvision's weights, ThoughtViz's is the 2015 TensorFlow one."
+    "recordings between training and test, and from a set of photographs that we do not have. Diversity "
+    "depends on the classifier that measures it. The Inception Score depends on the number of images and on "
+    "the network: ours has torchvision's weights, and ThoughtViz's is the 2015 TensorFlow one."
 )

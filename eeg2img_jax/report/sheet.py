@@ -12,6 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 from eeg2img_jax.files import replacing
 from eeg2img_jax.report.evidence import Samples
 from eeg2img_jax.report.lettering import drawable, font_file
+from eeg2img_jax.report.summary import split_line, trust_warning
 
 Row = tuple[str, UInt8[np.ndarray, "images size size 3"]]
 
@@ -65,8 +66,8 @@ def write_samples(path: Path, samples: Samples, classes: Sequence[str], scores: 
     write_sheet(
         path,
         [(name, samples.pixels[chosen]) for name, chosen in zip(classes, members, strict=True)],
-        f"Images from random test windows, a row for each class of EEG. Split by {scores['split']}. "
-        f"{scores['split_description']} ✕ marks an image in which the judge sees another class.",
-        warning="MIXED split: these images are no evidence of brain decoding." if scores["mixed"] else "",
+        f"Images from random test windows, a row for each class of EEG. {split_line(scores)} "
+        "✕ marks an image in which the judge sees another class.",
+        warning=trust_warning(scores),
         missed=[(samples.judged != samples.label)[chosen] for chosen in members],
     )

@@ -4,9 +4,8 @@ from typing import Any
 
 Scores = dict[str, Any]
 
-MIXED_WARNING = (
-    "Recordings are shared between training and test, so a model can score by recognising the recording."
-)
+MIXED_WARNING = "MIXED split: these results are no evidence of brain decoding, and may not hold for new EEG."
+_CHANCE_WARNING = "AT CHANCE: on held-out EEG the encoder does no better than a guess, and so do its images."
 _COLLAPSED = 0.5  # of the real images' variety
 
 
@@ -33,11 +32,27 @@ def collapse_warning(images: Scores) -> str:
     )
 
 
+def split_line(scores: Scores) -> str:
+    return f"Split by {scores['split']}{' (MIXED)' * scores['mixed']}: {scores['split_description']}"
+
+
+def trust_warning(scores: Scores) -> str:
+    """Why a model's images should not be taken as read from the brain, or nothing."""
+    reasons = [MIXED_WARNING] * scores["mixed"] + [_CHANCE_WARNING] * (not scores["encoder"]["above_chance"])
+    return " ".join(reasons)
+
+
+def summarise_model(scores: Scores) -> tuple[str, str]:
+    """What a saved model earned in its own run, and its `trust_warning`."""
+    return f"The model's own test. {split_line(scores)} {scores['encoder']['sentence']}", trust_warning(
+        scores
+    )
+
+
 def summarise_run(scores: Scores) -> str:
     """The few lines that end `eeg2img train`."""
     images, cheap = scores["images"], cheap_models(scores)
-    lines = [f"Split by {scores['split']}{' (MIXED)' * scores['mixed']}: {scores['split_description']}"]
-    lines += [MIXED_WARNING] * scores["mixed"] + [scores["encoder"]["sentence"]]
+    lines = [split_line(scores), scores["encoder"]["sentence"]]
     if cheap:
         lines.append(f"Cheap models: {', '.join(f'{name} {share(here)}' for name, here, _ in cheap)}.")
     lines += [

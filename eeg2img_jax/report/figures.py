@@ -1,0 +1,141 @@
+"""A run's plots. Each is saved as PNG and PDF."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import matplotlib.style
+import numpy as np
+from jaxtyping import Float, Int
+from matplotlib import colormaps
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from eeg2img_jax.report.evidence import RunEvidence
+from eeg2img_jax.report.lettering import drawable
+
+_STYLE = {
+    "text.parse_math": False,  # users' names may hold a $
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    "figure.dpi": 170,
+    "pdf.fonttype": 42,  # publishers refuse Type 3
+}
+_STAGES = {"encoder": "EEG encoder", "classifier": "Image classifier", "gan": "GAN"}
+_MARKERS = "o^sD"
+_MOST_POINTS, _MOST_NUMBERED, _MOST_NAMED = 1500, 12, 40
+
+
+def _confusion(counts: Int[np.ndarray, "classes classes"], classes: Sequence[str], answer: str) -> Figure:
+    size = len(classes)
+    figure = Figure((4.6, 4.3) if size <= 20 else (7, 6.8))
+    axes, shares = figure.subplots(), counts / np.maximum(counts.sum(1, keepdims=True), 1)
+    image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="none")
+    if size <= _MOST_NAMED:
+        names = [drawable(name, 16) for name in classes]
+        axes.set_xticks(range(size), names, rotation=90 if size * max(map(len, names)) > 40 else 0)
+        axes.set_yticks(range(size), names)
+    if size > _MOST_NUMBERED:
+        figure.colorbar(image, shrink=0.6, format=PercentFormatter(1), label="Share of the row")
+    else:
+        for row, column in np.argwhere(counts):
+            colour = "white" if shares[row, column] > 0.55 else "black"
+            count = str(counts[row, column])
+            axes.text(column, row, count, color=colour, size=8, ha="center", va="center", in_layout=False)
+    axes.set(xlabel=answer, ylabel="Class of the EEG")
+    axes.tick_params(length=0)
+    axes.spines[:].set(visible=True, color="0.8")
+    return figure
+
+
+def _curves(rows: list[dict[str, Any]]) -> Figure:
+    figure = Figure((3.6, 3.9))
+    losses, accuracies = figure.subplots(2, sharex=True)
+    names = dict.fromkeys(name for row in rows for name in row)
+    titles = {"loss": "training", "accuracy": "training", "validation_accuracy": "validation"}
+    titles["validation_class_accuracy"] = "images from validation EEG"
+    for name in names:
+        if name not in ("stage", "step", "validation_score"):
+            steps, values = zip(*((row["step"], row[name]) for row in rows if name in row), strict=True)
+            axes = accuracies if name.endswith("accuracy") else losses
+            axes.plot(steps, values, ".-" if len(steps) < 15 else "-", lw=1.2, label=titles.get(name, name))
+    losses.set(ylabel="Loss")
+    accuracies.set(ylabel="Right class", xlabel="Step", ylim=(-0.04, 1.04), yticks=[0, 0.5, 1])
+    accuracies.set_xlim(left=0)
+    accuracies.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+    accuracies.yaxis.set_major_formatter(PercentFormatter(1))
+    for axes in (losses, accuracies):
+        if axes.lines:
+            axes.legend()
+    return figure
+
+
+def _code_map(
+    codes: Float[np.ndarray, "windows code"], group: Int[np.ndarray, " windows"], names: Sequence[str]
+) -> Figure:
+    """The first two principal components, which are quick and the same on every run."""
+    centred = np.pad(codes - codes.mean(0, dtype=np.float64), ((0, 0), (0, 1)))  # a code may have one value
+    variances, directions = np.linalg.eigh(centred.T @ centred)
+    points, shares = centred @ directions[:, :-3:-1], variances[:-3:-1] / max(variances.sum(), 1e-12)
+    present = np.unique(group)
+    figure = Figure((4.8, 3.6) if len(present) <= 14 else (6.4, 4.2))
+    axes, dots = figure.subplots(), []
+    for index, one in enumerate(present):
+        marker, colour = _MARKERS[index // 10 % len(_MARKERS)], colormaps["tab10"](index % 10)
+        dots += axes.plot(*points[group == one].T, marker, color=colour, ms=3.5, mew=0, alpha=0.75)
+    if len(present) <= _MOST_NAMED:
+        # The space keeps a name that starts with an underscore in the legend.
+        labels = [f" {drawable(names[one], 16)}" for one in present]
+        columns = 1 if len(present) <= 14 else 2
+        axes.legend(
+            dots,
+            labels,
+            loc="upper left",
+            bbox_to_anchor=(1, 1),
+            ncols=columns,
+            markerscale=1.8,
+            handletextpad=0,
+        )
+    axes.set(xticks=[], yticks=[], xlabel=f"Component 1 ({shares[0]:.0%} of the variance)")
+    axes.set_ylabel(f"Component 2 ({shares[1]:.0%})")
+    return figure
+
+
+def _figures(run: RunEvidence) -> Iterator[tuple[str, str, Figure]]:
+    windows, test, classes = run.windows, run.split.test, run.windows.classes
+    counts = np.zeros((len(classes), len(classes)), int)
+    np.add.at(counts, (windows.label[test], run.predicted[test]), 1)
+    yield "confusion_encoder", "Test windows", _confusion(counts, classes, "The encoder's answer")
+    counts = np.array(run.scores["images"]["confusion"])
+    yield "confusion_images", "Images from test EEG", _confusion(counts, classes, "What the judge sees")
+    for stage, title in _STAGES.items():
+        if rows := [row for row in run.history if row["stage"] == stage]:
+            yield f"training_{stage}", title, _curves(rows)
+    # Classes are shown on test windows alone: the encoder has memorised the rest.
+    random = np.random.default_rng(run.config["seed"])
+    shown = random.permutation(test)[:_MOST_POINTS]
+    yield "codes_by_class", "Test codes by class", _code_map(run.codes[shown], windows.label[shown], classes)
+    shown = random.permutation(len(windows))[:_MOST_POINTS]
+    by_person = _code_map(run.codes[shown], windows.person[shown], windows.people)
+    yield "codes_by_person", "All codes by person", by_person
+
+
+def save_figures(folder: Path, run: RunEvidence) -> list[Path]:
+    """Returns the PNG files. A figure from a mixed split says so itself, as it may travel alone."""
+    folder.mkdir(exist_ok=True)
+    paths = []
+    with matplotlib.style.context(["default", _STYLE]):
+        for name, title, figure in _figures(run):
+            mixed = run.split.mixed and name != "training_classifier"
+            figure.axes[0].set_title(title + " (MIXED split)" * mixed)
+            figure.set_layout_engine("constrained")
+            figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
+            figure.set_layout_engine(None)  # otherwise each format is drawn twice
+            paths.append(folder / f"{name}.png")
+            figure.savefig(paths[-1], pil_kwargs={"compress_level": 3})
+            figure.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None})
+    return paths
