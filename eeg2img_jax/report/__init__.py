@@ -4,6 +4,7 @@ Importing this loads no matplotlib; the pages load it when they draw.
 """
 
 from eeg2img_jax.report.ablation_page import write_ablation_report
+from eeg2img_jax.report.audit_page import write_audit_report
 from eeg2img_jax.report.evidence import RunEvidence, Samples
 from eeg2img_jax.report.run_page import write_run_report
 from eeg2img_jax.report.sheet import write_samples, write_sheet
@@ -15,6 +16,7 @@ __all__ = [
     "summarise_model",
     "summarise_run",
     "write_ablation_report",
+    "write_audit_report",
     "write_run_report",
     "write_samples",
     "write_sheet",

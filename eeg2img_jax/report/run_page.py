@@ -24,13 +24,12 @@ def opening(scores: Scores) -> tuple[str, str]:
     encoder, split = scores["encoder"], scores["split"]
     where = f"a mixed split ({split})" if scores["mixed"] else f"held-out {_HELD_OUT[split]}"
     beside = "against" if encoder["above_chance"] else "which is no better than"
-    guess = max(scores["chance"], scores["majority"])
-    guessing = "by chance" if guess <= scores["chance"] + 0.01 else "for always naming the commonest class"
-    level = scores["chance"] if guessing == "by chance" else guess
+    guess = f"{share(scores['chance'])} by chance"
+    if scores["majority"] > scores["chance"] + 0.01:
+        guess = f"{share(scores['majority'])} for always naming the commonest class"
     shows = (
         f"On {where}, the encoder names the class of {share(encoder['accuracy'])} of EEG windows, {beside} "
-        f"{share(level)} {guessing}, and {share(scores['images']['class_accuracy'])} of the images show the "
-        "EEG's class."
+        f"{guess}, and {share(scores['images']['class_accuracy'])} of the images show the EEG's class."
     )
     if scores["mixed"]:
         return shows, (

@@ -13,13 +13,22 @@ def share(value: float | None) -> str:
     return "–" if value is None else f"{value:.1%}"
 
 
-def number(value: float | None) -> str:
-    return "–" if value is None else f"{value:.1f}" if abs(value) >= 100 else f"{value:.3f}"
+def number(value: float | None, decimals: int = 3) -> str:
+    return "–" if value is None else f"{value:.{1 if abs(value) >= 100 else decimals}f}"
 
 
-def cheap_models(scores: Scores) -> list[tuple[str, float, float | None]]:
-    """Name, accuracy on the run's split, and accuracy on an honest split where the run's is mixed."""
-    return [(name, value, None) for name, value in scores["baselines"].items() if isinstance(value, float)]
+def _cheap_lines(scores: Scores) -> list[str]:
+    cheap, honest = scores["baselines"], scores["baselines"]["honest"]
+
+    def listed(accuracy: dict[str, float]) -> str:
+        return ", ".join(f"{cheap['names'][k].split(',')[0].lower()} {share(v)}" for k, v in accuracy.items())
+
+    lines = [f"Cheap models on the same split: {listed(cheap['accuracy'])}."]
+    if honest and honest["split"]:
+        lines.append(f"Cheap models on an honest split, by {honest['split']}: {listed(honest['accuracy'])}.")
+    elif honest:
+        lines.append(honest["description"])
+    return lines
 
 
 def collapse_warning(images: Scores) -> str:
@@ -51,10 +60,8 @@ def summarise_model(scores: Scores) -> tuple[str, str]:
 
 def summarise_run(scores: Scores) -> str:
     """The few lines that end `eeg2img train`."""
-    images, cheap = scores["images"], cheap_models(scores)
-    lines = [split_line(scores), scores["encoder"]["sentence"]]
-    if cheap:
-        lines.append(f"Cheap models: {', '.join(f'{name} {share(here)}' for name, here, _ in cheap)}.")
+    images = scores["images"]
+    lines = [split_line(scores), scores["encoder"]["sentence"], *_cheap_lines(scores)]
     lines += [
         f"On held-out real images the image classifier gets {share(scores['classifier']['accuracy'])} right, "
         f"and the judge {share(images['judge_accuracy'])}.",

@@ -6,7 +6,7 @@ import numpy as np
 
 from eeg2img_jax.records import Split, Windows
 from eeg2img_jax.report import published
-from eeg2img_jax.report.summary import Scores, cheap_models, number, share
+from eeg2img_jax.report.summary import Scores, number, share
 
 Table = tuple[Sequence[str], Sequence[Sequence[str]]]
 
@@ -32,16 +32,17 @@ def split_table(windows: Windows, split: Split) -> Table:
 
 
 def decoding_table(scores: Scores) -> Table:
-    cheap = cheap_models(scores)
+    cheap = scores["baselines"]
+    honest = cheap["honest"]["accuracy"] if cheap["honest"] else {}
     rows = [
         ("The encoder", scores["encoder"]["accuracy"], None),
-        *((name[:1].upper() + name[1:], here, honest) for name, here, honest in cheap),
+        *((name, cheap["accuracy"][key], honest.get(key)) for key, name in cheap["names"].items()),
         ("Always the commonest class", scores["majority"], None),
         ("Chance", scores["chance"], scores["chance"]),
     ]
-    columns = 3 if any(honest is not None for *_, honest in cheap) else 2
+    columns = 3 if honest else 2
     header = ["Model", "Mixed split" if scores["mixed"] else "Test accuracy", "Honest split"]
-    return header[:columns], [[name, share(here), share(honest)][:columns] for name, here, honest in rows]
+    return header[:columns], [[name, *map(share, figures)][:columns] for name, *figures in rows]
 
 
 def right_class_table(scores: Scores) -> Table:
@@ -74,14 +75,12 @@ def diversity_table(images: Scores) -> Table:
     ]
     rows.append(("Mean", images["diversity"], images["diversity_real"], *published.MEAN_DIVERSITY))
     header = ["Class", "This run", "Real images", "The paper", "ThoughtViz"]
-    return header, [[name, *map(number, values)] for name, *values in rows]
+    return header, [[name, *(number(value, 4) for value in values)] for name, *values in rows]
 
 
 def inception_table(images: Scores) -> Table:
     """The paper's Table 2."""
     ours = {"This run": (images.get("inception_score_all"), images.get("inception_score"))}
-    rows = [
-        [name, *("–" if value is None else f"{value:.2f}" for value in pair)]
-        for name, pair in (ours | published.INCEPTION_SCORE).items()
-    ]
+    systems = ours | published.INCEPTION_SCORE
+    rows = [[name, *(number(value, 2) for value in pair)] for name, pair in systems.items()]
     return ["System", "All EEG", "Test EEG"], rows
