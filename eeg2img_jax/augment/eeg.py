@@ -1,4 +1,4 @@
-"""Augmentation of preprocessed EEG. Each function takes one window, whose last axes are channels and samples."""
+"""Augmentation of preprocessed EEG. Each function takes one window."""
 
 import jax
 import jax.numpy as jnp
@@ -8,7 +8,7 @@ Window = Float[Array, "*views channels samples"]
 
 
 def blend(first: Window, second: Window, share: Float[Array, ""]) -> Window:
-    """Mixup, with `share` of `second`. It keeps the power of independent signals, which a mean would lower."""
+    """Mixup, with `share` of `second`. Unlike a mean, it keeps the power of independent signals."""
     return ((1 - share) * first + share * second) / jnp.hypot(1 - share, share)
 
 

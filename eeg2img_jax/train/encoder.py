@@ -7,6 +7,7 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 from jaxtyping import Array, PRNGKeyArray
 from ml_collections import ConfigDict
 
@@ -20,6 +21,14 @@ from eeg2img_jax.train.loop import Stage, Variables
 from eeg2img_jax.train.supervised import Examples, adamw, classification_stage, plain_batch
 
 _FITTED_ON = 2000  # windows, spread over the training part: plenty for one scale a channel
+
+
+def _optimizer(settings: ConfigDict) -> optax.GradientTransformation:
+    rate, steps = settings.learning_rate, settings.steps
+    if settings.optimizer == "adamw":
+        return adamw(rate, steps, settings.weight_decay)
+    schedule = optax.warmup_cosine_decay_schedule(rate / 20, rate, steps // 10, steps + 1)
+    return optax.contrib.muon(schedule, weight_decay=settings.weight_decay)
 
 
 def _augmented_batch(
@@ -76,7 +85,7 @@ def encoder_stage(
         split.validation,
         steps=settings.steps,
         batch_size=settings.batch_size,
-        optimizer=adamw(settings.learning_rate, settings.steps, settings.weight_decay),
+        optimizer=_optimizer(settings),
         make_batch=make_batch,
         label_smoothing=settings.label_smoothing,
         fitted=fitted,

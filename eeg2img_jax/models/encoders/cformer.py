@@ -8,7 +8,7 @@ from eeg2img_jax.models.encoders.parts import AttentionBlock, Sequence, convolve
 from eeg2img_jax.models.encoders.preprocess import Signal
 from eeg2img_jax.models.layers import BatchNorm, scaled_normal
 
-_TAPS, _HEADS, _TOKENS = 5, 8, 2
+_TAPS, _HEADS, _STEPS_A_TOKEN = 5, 8, 14
 
 
 def temporal_then_spatial(
@@ -29,7 +29,7 @@ class CFormer(nn.Module):
         temporal = self.param("temporal", scaled_normal(), (_TAPS, self.width))
         spatial = self.param("spatial", scaled_normal(), (x.shape[1], self.width, self.width))
         steps = nn.relu(BatchNorm()(temporal_then_spatial(x, temporal, spatial), train))
-        tokens = in_groups(steps, steps.shape[1] // _TOKENS).mean(2)
+        tokens = in_groups(steps, min(_STEPS_A_TOKEN, steps.shape[1] // 2)).mean(2)
         for _ in range(self.depth):
             tokens = AttentionBlock(_HEADS)(tokens)
         return tokens.reshape(len(x), -1)

@@ -27,13 +27,14 @@ class Standardise(nn.Module):
 
     def fit(self, x: Float[np.ndarray, "windows channels samples"], rate_hz: float) -> Fitted:
         centre = np.median(x, (0, 2))
-        return {"centre": centre, "scale": _usable_scale(np.abs(x - centre[:, None]).mean((0, 2)))}
+        return {"centre": centre, "scale": _usable_scale(np.median(np.abs(x - centre[:, None]), (0, 2)))}
 
     @nn.compact
     def __call__(self, x: Signal) -> Signal:
         centre = self.variable("fitted", "centre", jnp.zeros, x.shape[1]).value
         scale = self.variable("fitted", "scale", jnp.ones, x.shape[1]).value
-        return (x - centre[:, None]) / scale[:, None]
+        # Loose electrodes give values a hundred times the usual, which would set BatchNorm's scale.
+        return jnp.arcsinh((x - centre[:, None]) / scale[:, None])
 
 
 class BandPass(nn.Module):

@@ -5,7 +5,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from eeg2img_jax.models.encoders.parts import AttentionBlock, Sequence, convolve_in_time, in_groups
+from eeg2img_jax.models.encoders.parts import AttentionBlock, Sequence, convolve_in_time
 from eeg2img_jax.models.encoders.preprocess import Signal
 from eeg2img_jax.models.layers import BatchNorm, dense, scaled_normal
 
