@@ -1,6 +1,7 @@
 import functools
 import gzip
 import io
+import sys
 import tarfile
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -145,7 +146,9 @@ def test_cifars_own_builders(tfds, served, tmp_path, monkeypatch, name):
     np.testing.assert_array_equal(images.pixels[:, 0, 0, 0], np.array([140, 40])[images.label])
 
 
-def test_a_builder_of_ones_own(tfds, tmp_path):
+def test_a_builder_of_ones_own(tfds, tmp_path, monkeypatch):
+    from eeg2img_jax.readers import tfds_images
+
     class TinyColours(tfds.core.GeneratorBasedBuilder):
         VERSION = tfds.core.Version("1.0.0")
 
@@ -165,5 +168,11 @@ def test_a_builder_of_ones_own(tfds, tmp_path):
 
     images = load_images("tfds:tiny_colours", ["Blue", "Red"], 32)
     assert (images.label.tolist(), images.pixels[:, 0, 0, 2].tolist()) == ([1, 0], [0, 255])
+    if sys.platform == "linux":  # array_record
+        with tfds_images._builder("tiny_colours"):
+            TinyColours(file_format="array_record").download_and_prepare()
+        monkeypatch.setattr(TinyColours, "_generate_examples", None)
+        prepared = load_images("tfds:tiny_colours", ["Blue", "Red"], 32)
+        np.testing.assert_array_equal(prepared.pixels[np.argsort(prepared.label)], images.pixels[::-1])
     with pytest.raises(UserError, match="tfds:no_such_set is no set"):
         load_images("tfds:no_such_set", DIGITS, 32)

@@ -64,6 +64,48 @@ def test_files_in_trials(tmp_path, name):
     assert (windows.classes, windows.label.tolist()) == (("cat", "dog"), [1, 0, 0, 1])
 
 
+def test_bids_classes_are_trial_types(tmp_path):
+    (tmp_path / "dataset_description.json").write_text('{"Name": "made up", "BIDSVersion": "1.9.0"}')
+    for seed, name in enumerate(["sub-a/eeg/sub-a_task-look", "sub-b/eeg/sub-b_task-look"]):
+        write_edf(tmp_path / f"{name}_eeg.edf", signal(seed=seed))
+        rows = "onset\tduration\ttrial_type\tvalue\n0\t1\tcat\t1\n1\t1\tdog\t3\n3\t1\tcat\t2\n"
+        (tmp_path / f"{name}_events.tsv").write_text(rows)
+    write_edf(tmp_path / "derivatives/clean/sub-a/eeg/sub-a_task-look_eeg.edf")
+    windows = windows_of(tmp_path)
+    assert (windows.people, windows.classes, windows.start.tolist()) == (
+        ("a", "b"),
+        ("cat", "dog"),
+        [0, 128, 384] * 2,
+    )
+    (tmp_path / f"{name}_events.tsv").write_text(rows.replace("dog", "eel"))
+    assert windows_of(tmp_path).classes == ("cat", "dog", "eel")  # The cache follows the sidecars too.
+
+
+def test_brainvision_that_is_cut_short(tmp_path):
+    header = "Brain Vision Data Exchange Header File Version 1.0\n"
+    header += "[Common Infos]\nDataFile=b.eeg\nMarkerFile=b.vmrk\n"
+    header += "DataFormat=BINARY\nDataOrientation=MULTIPLEXED\nNumberOfChannels=3\nSamplingInterval=7812.5\n"
+    header += "[Binary Infos]\nBinaryFormat=IEEE_FLOAT_32\n[Channel Infos]\nCh1=O1,,1\nCh2=O2,,1\nCh3=Fz,,1\n"
+    (tmp_path / "a.vhdr").write_text(header)
+    (tmp_path / "b.vmrk").write_text("[Marker Infos]\nMk1=Stimulus,S  1,1,1,0\nMk2=Stimulus,S  2,257,1,0\n")
+    (tmp_path / "b.eeg").write_bytes(signal().T.tobytes())
+    windows = windows_of(tmp_path, classes="stimulus/s 1=cat,Stimulus/S 2=dog")
+    np.testing.assert_allclose(np.hstack(windows.x), signal(), rtol=1e-6)
+    (tmp_path / "b.eeg").write_bytes(signal().T.tobytes()[:-1001])
+    with pytest.raises(UserError, match=r"a.vhdr .*b.eeg, which is cut short"):
+        windows_of(tmp_path, classes="stimulus/s 1=cat,Stimulus/S 2=dog")
+
+
+def test_fieldtrip(tmp_path):
+    trials = np.empty(2, object)
+    trials[:] = [signal(1), signal(1, seed=1)]
+    fields = {"trial": trials, "label": np.array(CHANNELS, object), "fsample": RATE, "trialinfo": [[5], [3]]}
+    scipy.io.savemat(tmp_path / "a.mat", {"data": fields})
+    windows = windows_of(tmp_path / "a.mat")
+    np.testing.assert_array_equal(windows.x, list(trials))
+    assert (windows.classes, windows.label.tolist()) == (("3", "5"), [1, 0])
+
+
 def test_mat_in_matlabs_order(tmp_path):
     x = signal().reshape(3, 4, RATE).swapaxes(0, 1)
     fields = {

@@ -42,6 +42,14 @@ def test_empty_rows_grouped_thousands_and_a_row_of_units(path):
     assert_plain(read(path))
 
 
+def test_each_column_has_its_own_decimal_mark(path):
+    path.write_text("time;O1;O2\n0.00;29,785;1\xa0213,5\n0.01;0,488;4\n0.02;-2,441;5,25\n")
+    np.testing.assert_allclose(read(path).x, [[29.785, 0.488, -2.441], [1213.5, 4, 5.25]], rtol=1e-6)
+    path.write_text("time;O1\n0.00;29,785\n0.01;4,488\n")
+    with pytest.raises(UserError, match="'29,785' for O1 on line 2"):
+        read(path)
+
+
 def clock(seconds):
     return f"{int(seconds // 3600) % 24:02}:{int(seconds // 60) % 60:02}:{seconds % 60:06.3f}"
 
@@ -64,7 +72,14 @@ def test_time_columns(path, name, stamps):
 
 def test_stamps_in_bursts_are_no_gaps(path):
     columns = plain_columns() | {"time": 1.7e9 + np.floor(SECONDS * 2) / 2}
-    assert_plain(read(write_table(path, columns, above="%Sample Rate = 128 Hz\n")))
+    assert_plain(
+        read(
+            write_table(
+                path,
+                columns,
+            )
+        )
+    )
 
 
 @pytest.mark.parametrize(("jump", "gaps"), [(0.08, ()), (0.15, ((200, 200),)), (-1.5, ((200, 200),))])
@@ -138,7 +153,8 @@ def test_older_exports_without_a_header(path):
     ("change", "cause"),
     [
         (lambda lines: lines[1:], "no header"),
-        (lambda lines: lines[:1], "fewer than two rows"),
+        (lambda lines: ["file,class", "a.edf,1", "b.edf,2"], "data.label_table"),
+        (lambda lines: lines[:1], "no rows"),
         (lambda lines: [*lines[:5], "0.03,12,oops,3", *lines[6:]], "'oops' for O2 on line 6"),
         (lambda lines: [line.replace(".", ",") for line in lines], "decimal commas"),
         (lambda lines: [*lines[:450], "3.5,1,2,3,4,5", *lines[450:]], "line 451"),

@@ -127,6 +127,7 @@ def test_label_table(tmp_path):
         ("file,class\nrec0,a\nrec1,", "no class on line 3"),
         ("file,class,onset\nrec0,a,1\nrec1,b,2500", "lasts 4 s"),
         ("file,class,onset_ms\nrec0,a,1", "in seconds"),
+        ("file,class\nrec0,cat.\nrec1,cat", "Spell both alike"),
         ("rec0,a\nrec1,b", "needs a header"),
     ],
 )

@@ -84,9 +84,16 @@ def _read_rows(path: Path) -> list[_Row]:
     )
     rows = [_Row(*cells) for cells in zip(*columns, strict=True)]
     rows = [row for row in rows if row.file or row.name or not np.isnan(row.onset)]
+    names = {fold(row.name) for row in rows}
     for row in rows:
         if not row.name or ("file" in roles and not row.file):
             raise UserError(f"has no {'file' if row.name else 'class'} on line {row.line}. Fill it in.")
+        if np.isnan(row.onset) and not np.isnan(onsets).all():
+            raise UserError(f"has no onset on line {row.line}. Fill it in.")
+        if row.name[-1] in ".,;" and fold(row.name[:-1]) in names:
+            raise UserError(
+                f"has {row.name!r} on line {row.line}, and {row.name[:-1]!r} elsewhere. Spell both alike."
+            )
     return rows
 
 
@@ -129,9 +136,10 @@ def _labelled(recording: Recording, rows: list[_Row]) -> Recording:
     first, seconds = rows[0], recording.samples / recording.rate_hz
     recording = replace(recording, person=first.person or recording.person)
     for row in rows:
-        whole = np.isnan(row.onset) or np.isnan(first.onset)
-        differs = fold(row.name) != fold(first.name) or np.isnan(row.onset) != np.isnan(first.onset)
-        if (whole and differs) or fold(row.person or first.person) != fold(first.person):
+        whole = np.isnan(row.onset)
+        if (whole and fold(row.name) != fold(first.name)) or fold(row.person or first.person) != fold(
+            first.person
+        ):
             raise UserError(
                 f"disagrees about {recording.name} on lines {first.line} and {row.line}. Keep one row, or "
                 "give each the same person and an onset."

@@ -126,7 +126,8 @@ def _naming_of_classes(
     events_recur = any(sum(times > 1 for times in count.values()) > 1 for count in counts)
     if len(events) < 2 or (name_hits > event_hits and not (events_recur and event_hits > 1)):
         return naming
-    if events_recur or event_hits > name_hits or all(len(count) == 1 for count in counts):
+    any_names_fit = naming.pattern.removesuffix("_*") == "{class}"
+    if events_recur or event_hits > name_hits or any_names_fit or all(len(count) == 1 for count in counts):
         return None
     raise UserError(
         f"Classes could come from the files' names ({listed(distinct(naming.classes), 4)}) or from their "

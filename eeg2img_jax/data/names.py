@@ -65,7 +65,9 @@ def apply_pattern(pattern: str, files: Sequence[str], expected: Collection[str] 
 
 def guess_naming(files: Sequence[str], expected: Collection[str]) -> Naming | None:
     """The likeliest of the usual patterns, if one gives most files a class."""
-    namings = [apply_pattern(pattern, files, expected) for pattern in _PATTERNS]
+    is_bids = all(re.search(r"(?:^|/)sub-[^/]*_task-[^/]*_eeg\.\w+$", file) for file in files)
+    patterns = ["sub-{person}_*task-{class}_*"] if is_bids else _PATTERNS
+    namings = [apply_pattern(pattern, files, expected) for pattern in patterns]
     best = max(namings, key=lambda naming: _merit(naming, files, expected))
     if not _merit(best, files, expected):
         return None

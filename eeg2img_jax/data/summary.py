@@ -20,6 +20,7 @@ from eeg2img_jax.data.split import auto_kind
 from eeg2img_jax.errors import UserError
 from eeg2img_jax.readers.channels import channel_key
 from eeg2img_jax.readers.text import distinct, natural_order
+from eeg2img_jax.records import Recording
 
 _MEDIAN_VALUES = 2**25
 
@@ -29,7 +30,7 @@ def summarise(source: str, settings: ConfigDict) -> dict[str, Any]:
     collection = collect(find_sources(source, settings), read_options(settings))
     collection.refuse_unreadable(skip=True)
     recordings = collection.recordings
-    labelled, split, problem, notes = [], None, None, list[str]()
+    labelled, split, problem, notes = list[Recording](), None, None, list[str]()
     try:
         labelled, notes = label_for_training(recordings, collection.files, settings)
         windows, notes = labelled_windows(collection, settings)

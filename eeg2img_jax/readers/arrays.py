@@ -36,7 +36,11 @@ def load_arrays(path: Path) -> Mapping[str, Any]:
 
         found = {name: value for name, value in read_mat(path).items() if not name.startswith("__")}
         structs = [value for value in found.values() if isinstance(value, dict)]
-        return structs[0] if len(found) == len(structs) == 1 else found
+        found = structs[0] if len(found) == len(structs) == 1 else found
+        if {"trial", "label", "fsample"} <= found.keys():  # FieldTrip
+            x, y = found["trial"], found.get("trialinfo")
+            return {"x": x, "y": y, "channels": found["label"], "rate_hz": found["fsample"]}
+        return found
     if suffix == ".npy":
         return {"x": np.load(path, mmap_mode="r")}
     if suffix != ".npz":

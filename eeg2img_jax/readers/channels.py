@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 
 from eeg2img_jax.errors import UserError
 from eeg2img_jax.readers.text import fold, listed
@@ -22,7 +23,7 @@ _NOT_EEG = re.compile(
     r"|^(?:cq|eq|mot|pow|pm|hsi|aux|acc|mag|sync|status|sti|event|label|class|condition|target|sample|index"
     r"|packet|package|epoch|trial|subject|person|participant|session|notused|other|digital|analog|resp|temp"
     r"|gsr|eda|ppg|spo2|headband|elements|delta|theta|alpha|beta|gamma|validation|exg\d|erg\d)"
-    r"|(?:cq|aux)$|^(?:t|id|x|y|z|run|block|date|seconds|ms|)$"
+    r"|(?:cq|aux)$|^(?:t|id|x|y|z|n|no|nr|row|frame|ticks?|seq|count|run|block|date|seconds|ms|)$"
 )
 _MARKER = re.compile(
     r"markers?\d*|marker(?:valueint|value|channel|hardware)|events?(?:id|code|type|name)?|elements"
@@ -32,6 +33,7 @@ _LABEL = re.compile(r"labels?|class|condition|target")
 _NEWER_NAME = {"t3": "t7", "t4": "t8", "t5": "p7", "t6": "p8"}
 
 
+@cache
 def channel_key(name: str) -> str:
     """`EEG.AF3`, `af3.`, `EEG AF3-REF` and `AF3 (µV)` are all `af3`."""
     bare = re.sub(r"^(?:eeg|raw)[\W_]*(?=[a-z0-9])|-(?:ref|le|avg)$", "", _UNIT.sub("", fold(name)))

@@ -45,10 +45,11 @@ def read_clock(table: Table, names: Sequence[str]) -> Clock:
     if column is None:
         return Clock()
     name = names[column]
-    if table.rows[column].dtype.kind not in "fiu" and ":" in table.text(column).max():
+    if table.rows[column].dtype.kind not in "fiu" and table.text(column).str.contains(":").any():
         seconds = _from_text(table.text(column), name)
     else:
         stamps = table.numbers(column, name)
+        stamps = np.where(np.isinf(stamps), np.nan, stamps)
         step = float(np.nanmedian(np.diff(stamps)))
         unit = _unit(name, float(np.nanmax(stamps)), step)
         if unit is None:
@@ -107,11 +108,16 @@ def _rate_and_breaks(steps: np.ndarray, rows: np.ndarray, name: str) -> tuple[fl
     late = np.abs(steps - (rows - 1) * usual)
     breaks = late > _GAP_SECONDS - 1e-6
     in_bursts = 20 * usual < np.abs(steps).sum() / rows.sum() and usual < 2e-4
-    if in_bursts and breaks.any() and late[~breaks].sum() < np.median(late[breaks]) * breaks.sum():
-        # Rows arrived in bursts, or stamps were rounded. Only a wait longer than the usual one is a gap.
+    timed = ~breaks
+    if in_bursts and breaks.any() and late[~breaks].sum() < late[breaks].sum():
+        # Rows arrived in bursts, or stamps were rounded. Only a wait longer than the usual one is a gap,
+        # and only whole bursts give the rate.
+        first, last = np.flatnonzero(breaks)[[0, -1]]
         breaks = late > np.median(late[breaks]) + _GAP_SECONDS
-    span = steps[~breaks].sum()
+        timed = ~breaks
+        timed[: first + 1] = timed[last + 1 :] = False
+    span = steps[timed].sum()
     if span <= 0:
         raise UserError(f"has a column {name} that is too coarse to give a rate. Save times in full.")
-    rate_hz = float(rows[~breaks].sum() / span)
+    rate_hz = float(rows[timed].sum() / span)
     return (float(round(rate_hz)) if abs(rate_hz - round(rate_hz)) <= 0.005 * rate_hz else rate_hz), breaks

@@ -20,19 +20,26 @@ _DECLARED_RATE = re.compile(
     r"[\s:=,;]+(?:eeg_)?(\d+(?:[.,]\d{1,2}(?!\d)|\.\d+)?)(?![.,]?\d)(\s*khz)?"
 )
 _PERSON = ("person", "subject", "participant", "subjectid", "participantid")
+_LABEL_TABLE = ("file", "filename", "onset")
 _TRIAL = ("trial", "epoch", "trialid")
 
 
 def read_signal_table(path: Path, options: ReadOptions) -> list[Recording]:
     """One recording, or one for each person if a column names them."""
-    table = read_table(path, lambda n: is_time(n) or channels.is_electrode(n) or channels.is_marker(n))
+    table = read_table(path, lambda name: _is_signal(name) or channels.is_marker(name))
     names = table.layout.header or _names_in_title(table.layout)
+    has_numbers = any(kind.kind in "fiu" for kind in table.rows.dropna(axis=1, how="all").dtypes)
+    if not any(map(_is_signal, names)) and (_column(names, _LABEL_TABLE) is not None or not has_numbers):
+        raise UserError(
+            "is no table of samples. If it lists classes, give it as data.label_table; if not, move it."
+        )
     if len(table.rows) < 2:
         raise UserError("has fewer than two rows of samples. Export it again.")
     units = [channels.unit_in_name(name) for name in names]
     below = [fold(str(cell)).strip("()[]") for cell in table.rows.iloc[0]][: len(names)]
-    if any(cell in channels.MICROVOLTS_IN for cell in below):  # a row of units under the header
-        units, table = below, replace(table, rows=table.rows.iloc[1:])
+    if not any(re.search(r"\d", cell) for cell in below):  # a row of units under the header
+        units = [unit or cell for unit, cell in zip(units, below, strict=True)]
+        table = replace(table, rows=table.rows.iloc[1:])
         names = [f"{n} ({u})" if is_time(f"{n} ({u})") else n for n, u in zip(names, units, strict=True)]
     column = _column(names, _PERSON)
     if column is None:
@@ -86,7 +93,9 @@ def _events(
     table: Table, column: int, name: str, is_sample: np.ndarray, breaks: list[int]
 ) -> tuple[Event, ...]:
     codes, cells = table.rows[column].factorize(use_na_sentinel=False)
-    values = np.array([_event_name(cell, table.layout.decimal) for cell in cells.tolist()], object)[codes]
+    values = np.array([_event_name(cell, table.layout.decimals[column]) for cell in cells.tolist()], object)[
+        codes
+    ]
     events = marker_events(values[is_sample], breaks, zero_is_class=channels.is_label(name))
     own_rows = zip(np.cumsum(is_sample)[~is_sample].tolist(), values[~is_sample], strict=True)
     events += tuple(Event(start, 1, value) for start, value in own_rows if value)
@@ -95,8 +104,12 @@ def _events(
 
 
 def _event_name(cell: object, decimal: str) -> str:
-    name = as_name(cell)
+    name = as_name(cell).replace("\0", "")
     return name.partition(decimal)[0] if re.fullmatch(rf"-?\d+[{decimal}]0+", name) else name
+
+
+def _is_signal(name: str) -> bool:
+    return is_time(name) or channels.is_electrode(name)
 
 
 def _column(names: Sequence[str], keys: Sequence[str]) -> int | None:

@@ -1,11 +1,14 @@
 """Files that MNE reads, BIDS among them."""
 
+import csv
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import mne
 
+from eeg2img_jax.errors import UserError
 from eeg2img_jax.readers.edf import read_edf
 from eeg2img_jax.readers.mne_objects import from_epochs, from_raw
 from eeg2img_jax.readers.paths import bids_root, suffix_of
@@ -33,7 +36,16 @@ def read_with_mne(path: Path, options: ReadOptions) -> Recording:
             if suffix != ".set" or "trials" not in str(error):
                 raise
             return from_epochs(mne.read_epochs_eeglab(path), options)
-        return from_raw(raw, options)
+        return from_raw(_whole(raw), options)
+
+
+def _whole(raw: Any) -> Any:
+    """BrainVision's header gives no length, so only a broken last sample shows that its data was cut."""
+    data = Path(raw.filenames[0] or "")
+    is_binary = type(raw).__name__ == "RawBrainVision" and isinstance(raw._raw_extras[0]["fmt"], str)
+    if is_binary and data.stat().st_size % max(raw.n_times, 1):
+        raise UserError(f"has its data in {data.name}, which is cut short. Copy or export it again.")
+    return raw
 
 
 def _read_bids(path: Path, root: Path, options: ReadOptions) -> Recording:
@@ -44,5 +56,15 @@ def _read_bids(path: Path, root: Path, options: ReadOptions) -> Recording:
     if suffix_of(path) in (".edf", ".bdf"):
         pauses = read_edf(path, options).gaps  # also refuses a file that is cut short
     raw = mne_bids.read_raw_bids(place)
-    recording = from_raw(raw, options, typed=True)
-    return replace(recording, person=place.subject, gaps=tuple(sorted({*recording.gaps, *pauses})))
+    recording = from_raw(_whole(raw), options, typed=True)
+    # mne-bids splits a trial_type by its values, as face/1 and face/2. The class is the trial_type.
+    table = place.find_matching_sidecar("events", ".tsv", on_error="ignore")
+    rows = csv.DictReader(table.read_text("utf-8-sig").splitlines(), delimiter="\t") if table else []
+    kinds = {row.get("trial_type") for row in rows}
+    whole = {name: name.rpartition("/")[0] for _, _, name in recording.events if name not in kinds}
+    events = [
+        e._replace(name=whole[e.name]) if whole.get(e.name, "") in kinds - {""} else e
+        for e in recording.events
+    ]
+    gaps = sorted({*recording.gaps, *pauses})
+    return replace(recording, person=place.subject, events=tuple(events), gaps=tuple(gaps))

@@ -26,10 +26,12 @@ class ReadOptions:
 
 
 def check_size(channels: int, samples: int) -> None:
-    if channels > MOST_CHANNELS or 4 * channels * samples > MOST_BYTES:
+    if channels > MOST_CHANNELS:
+        raise UserError(f"claims {channels:,} channels, and the limit is {MOST_CHANNELS:,}. Export it again.")
+    if 4 * channels * samples > MOST_BYTES:
         raise UserError(
-            f"claims {channels:,} channels of {samples:,} samples; the limits are {MOST_CHANNELS:,} channels "
-            f"and {MOST_BYTES >> 30} GiB a file. Export it again, in parts if it is really so large."
+            f"claims {channels:,} channels of {samples:,} samples, over the limit of {MOST_BYTES >> 30} GiB "
+            "a file. Export it again, in parts if it is really so large."
         )
 
 

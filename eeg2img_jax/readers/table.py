@@ -3,12 +3,11 @@
 import csv
 import re
 import warnings
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
-from statistics import median_high
+from statistics import median_high, mode
 
 import numpy as np
 import pandas as pd
@@ -18,13 +17,15 @@ from eeg2img_jax.errors import UserError
 _HEAD_LINES, _MOST_LINE = 400, 100_000
 _SEPARATORS = ("\t", ";", "|", ",", " ")  # A comma comes late, as it may be the decimal mark.
 _STARTS_AS_NUMBER = re.compile(r"[-+−]?[.,]?\d")
+_FRACTION = re.compile(r"[-+−]?(?:\d{1,3}(?:[.,'’\s]\d{3})+|\d*)([.,])\d+(?:[eE][-+]?\d+)?")
+_MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}(?:[.,]\d{3})+")
 _MISSING = ["", "nan", "NaN", "NAN", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None"]
 
 
 @dataclass(frozen=True)
 class Layout:
     separator: str
-    decimal: str
+    decimals: list[str]  # by column, as recorders and spreadsheets can each write some of a table
     title: str  # all text above the header
     header: list[str]  # empty if there is none
     first_line: int  # of the data, counted from 0
@@ -37,13 +38,13 @@ class Table:
     rows: pd.DataFrame  # columns by place; the index is the line number
 
     def text(self, column: int) -> pd.Series:
-        return self.rows[column].astype("string").fillna("").str.strip()
+        return self.rows[column].astype("string").fillna("").str.replace("\0", "").str.strip()
 
     def numbers(self, column: int, name: str) -> np.ndarray:
         """NaN where a cell is empty. Any other cell that is no number is refused."""
         if self.rows[column].dtype.kind in "fiu":
             return self.rows[column].to_numpy(float)
-        cells, decimal = self.text(column), self.layout.decimal
+        cells, decimal = self.text(column), self.layout.decimals[column]
         text = cells.str.replace("−", "-").str.replace("(?<=\\d)[ \u00a0\u202f'’](?=\\d{3})", "", regex=True)
         other = "," if decimal == "." else "."
         grouped = text.str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}(?:[{other}]\d{{3}})+(?:[{decimal}]\d+)?")
@@ -64,13 +65,15 @@ def read_table(path: Path, is_known: Callable[[str], bool], as_text: bool = Fals
     """`is_known` tells the names that a header is likely to hold."""
     try:
         layout = find_layout(path, is_known)
+        if not layout.width:
+            raise UserError("is not a table with a header. Move it, or export it again.")
         with warnings.catch_warnings(action="ignore"), path.open(encoding="utf-8-sig") as file:
             for _ in range(layout.first_line):
                 file.readline()
             rows = pd.read_csv(
                 file,
                 sep=r"\s+" if layout.separator == " " else layout.separator,
-                decimal=layout.decimal,
+                decimal=mode(layout.decimals),
                 names=range(layout.width),
                 dtype=str if as_text else None,
                 na_values=[""] if as_text else _MISSING,
@@ -85,6 +88,8 @@ def read_table(path: Path, is_known: Callable[[str], bool], as_text: bool = Fals
         raise UserError(f"has uneven rows ({cause.rpartition('error: ')[2]}). Mend that line.") from None
     rows.index += layout.first_line + 1
     rows = rows.dropna(how="all")
+    if rows.empty:
+        raise UserError("has no rows below its header. Export it again.")
     if layout.header and len(surplus := rows.iloc[:, len(layout.header) :].dropna(how="all")):
         raise UserError(
             f"has more cells on line {surplus.index[0]} than its header has names. Name every column; if "
@@ -133,14 +138,13 @@ def find_layout(path: Path, is_known: Callable[[str], bool]) -> Layout:
         top = first_line = first_numbers
         header = []
 
-    body = rows[first_line:]
-    marks = Counter(
-        # 4,215 may be a whole number, so it has a say only if no other cell does.
-        (match[1], bool(re.fullmatch(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}", cell)))
-        for row in body
-        for cell in row
-        if (match := re.fullmatch(r"[-+−]?(?:\d{1,3}(?:[.,' ]\d{3})+|\d*)([.,])\d+(?:[eE][-+]?\d+)?", cell))
-    )
-    decimal = max(".,", key=lambda mark: (marks[mark, False], marks[mark, True]))
-    width = max(map(len, [header, *body]))
-    return Layout(separator, decimal, "".join(lines[:top]), header, first_line, width)
+    columns = list(zip_longest([""] * len(header), *rows[first_line:], fillvalue=""))
+    marks = [[match for cell in column if (match := _FRACTION.fullmatch(cell))] for column in columns]
+    # 4,215 may be a whole number, so its mark counts only if other cells prove it, or prove nothing.
+    sure = [[match[1] for match in found if not _MAYBE_THOUSANDS.fullmatch(match[0])] for found in marks]
+    proven = [mode(found) for found in sure if found] or [found[0][1] for found in marks if found] or ["."]
+    decimals = [
+        mode(own or [match[1] for match in found if match[1] in proven] or proven)
+        for own, found in zip(sure, marks, strict=True)
+    ]
+    return Layout(separator, decimals, "".join(lines[:top]), header, first_line, len(columns))

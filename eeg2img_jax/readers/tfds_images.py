@@ -92,7 +92,8 @@ def _read(source: str, builder: Any, classes: Sequence[str], size: int) -> Image
 
 
 def _examples(builder: Any) -> Iterable[dict[str, Any]]:
-    if not hasattr(builder, "_generate_examples"):  # prepared files whose builder's code is not here
+    is_ready = builder.is_prepared() and builder.info.file_format == tfds.core.FileFormat.ARRAY_RECORD
+    if is_ready or not hasattr(builder, "_generate_examples"):
         splits = builder.as_data_source()
         stored = splits["train" if "train" in splits else next(iter(splits))]
         return (stored[index] for index in range(len(stored)))
