@@ -83,7 +83,7 @@ def run_ablation(
         for _, job in sorted(order, key=lambda entry: not entry[1].workdir.exists()):
             check_job(job)
         notices.announce_devices(first.config)
-        notices.announce_data(first.inputs)
+        notices.announce_split(first.inputs.split)
         runs: dict[str, list[Scores]] = {name: [] for name in jobs}
         for number, (name, job) in enumerate(order, 1):
             console.say(f"Run {number} of {len(order)}: {name}, seed {job.config.seed}.")

@@ -14,6 +14,7 @@ from eeg2img_jax import console, parallel
 from eeg2img_jax.errors import UserError
 from eeg2img_jax.models import devices
 from eeg2img_jax.pipeline.inputs import Inputs
+from eeg2img_jax.records import Split
 from eeg2img_jax.train.gan_stage import gan_recipe
 
 _NVIDIA_DEVICE = Path("/dev/nvidiactl")
@@ -42,14 +43,8 @@ def announce_devices(config: ConfigDict) -> None:
             )
 
 
-def announce_data(inputs: Inputs) -> None:
-    windows, split = inputs.windows, inputs.split
-    images = len(inputs.training_images) + len(inputs.heldout_images)
-    console.say(
-        f"{len(windows):,} windows of {len(windows.channels)} channels × {windows.x.shape[-1]} samples, "
-        f"{len(windows.classes)} classes, {images:,} images.\n"
-        f"Split by {split.kind}{' (MIXED)' if split.mixed else ''}: {split.description}"
-    )
+def announce_split(split: Split) -> None:
+    console.say(f"Split by {split.kind}{' (MIXED)' if split.mixed else ''}: {split.description}")
 
 
 def forward_flops(module: nn.Module, *examples: np.ndarray) -> float:
@@ -76,13 +71,15 @@ def gan_step_flops(config: ConfigDict, classes: int) -> float:
 
 
 def peak_flops() -> float:
-    """This CPU's speed on a large matrix product."""
-    matrix, seconds = np.ones((1024, 1024), np.float32), []
-    for _ in range(5):
+    """All local devices' speed on a large matrix product."""
+    side, seconds = 1024 if devices.on_cpu() else 8192, []
+    matrix = parallel.replicate(np.ones((side, side), devices.compute_dtype()))
+    square = parallel.sharded(lambda x: x @ x)
+    for _ in range(6):
         started = time.perf_counter()
-        matrix @ matrix
+        square(matrix).block_until_ready()
         seconds.append(time.perf_counter() - started)
-    return 2 * 1024**3 / min(seconds)
+    return len(matrix) * 2 * side**3 / min(seconds)
 
 
 def announce_duration(config: ConfigDict, inputs: Inputs, encoder: nn.Module) -> None:

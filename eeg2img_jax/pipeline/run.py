@@ -128,7 +128,7 @@ def train(
     with locked(job.workdir):
         check_job(job)
         notices.announce_devices(config)
-        notices.announce_data(job.inputs)
+        notices.announce_split(job.inputs.split)
         if not job.checkpoints("encoder").exists():
             notices.announce_duration(config, job.inputs, job.encoder_module)
         return finish_job(job, report=True)

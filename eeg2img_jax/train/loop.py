@@ -134,7 +134,9 @@ def run_stage(stage: Stage, seed: int, observer: Observer | None = None) -> Prog
     """Trains `stage`, or what is left of it."""
     observer = observer or Observer()
     start, advance = stage_functions(stage)
-    raw_seed, start = stage_seed(seed, stage.name), jax.jit(start)
+    # It runs once, so optimising it would cost more than it saves.
+    start = jax.jit(start, compiler_options={"xla_backend_optimization_level": 0})
+    raw_seed = stage_seed(seed, stage.name)
     zeros = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), start.eval_shape(raw_seed))
     progress = observer.resume(Progress(zeros, stage.weights(zeros.state)))
     progress = progress or Progress(jax.device_get(start(raw_seed)), stage.weights(zeros.state))

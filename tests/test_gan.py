@@ -1,0 +1,100 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+import pytest
+
+from eeg2img_jax.models.classifiers import ImageClassifier
+from eeg2img_jax.models.condition import fit_code_statistics, make_condition
+from eeg2img_jax.models.discriminators import DISCRIMINATORS, PaperDiscriminator
+from eeg2img_jax.models.generators import GENERATORS, PaperGenerator
+from eeg2img_jax.train.gan import GanData, GanRecipe, _draw_batch, gan_init, gan_step
+
+KEY, RANDOM = jax.random.key(0), np.random.default_rng(0)
+
+
+@pytest.mark.parametrize("size", [32, 64, 128])
+@pytest.mark.parametrize("noise_dim", [0, 7])
+def test_every_network_takes_every_size(size, noise_dim):
+    def output(module, *inputs):
+        return jax.eval_shape(module.init_with_output, KEY, *inputs)[0]
+
+    for generator in GENERATORS.values():
+        images = output(generator(4, size), np.ones((2, 9)), np.ones((2, noise_dim)))
+        assert images.shape == (2, size, size, 3)
+    for discriminator in DISCRIMINATORS.values():
+        assert output(discriminator(4, 40), images, np.zeros(2, int)).real.shape == (2,)
+    assert [part.shape for part in output(ImageClassifier(40), images)] == [(2, 64), (2, 40)]
+
+
+def test_the_papers_networks_have_the_stated_layers():
+    def kernels(module, *inputs):
+        params = jax.eval_shape(module.init, KEY, *inputs)["params"]
+        return sorted(layer["kernel"].shape for layer in params.values() if "kernel" in layer)
+
+    assert kernels(PaperGenerator(), np.ones((1, 100)), np.ones((1, 0))) == [
+        (3, 3, 64, 3), (3, 3, 128, 64), (3, 3, 256, 128), (3, 3, 512, 256), (100, 4 * 4 * 512),
+    ]  # fmt: skip
+    assert kernels(PaperDiscriminator(), np.ones((1, 64, 64, 3)), np.zeros(1, int)) == [
+        (4, 4, 3, 64), (4, 4, 64, 128), (4, 4, 128, 256), (4, 4, 256, 512), (4 * 4 * 512, 1),
+    ]  # fmt: skip
+
+
+def test_the_step_equals_two_plain_alternating_updates():
+    generator, discriminator, classifier = PaperGenerator(2, 32), PaperDiscriminator(2, 3), ImageClassifier(3)
+    recipe = GanRecipe(
+        generator, discriminator, classifier, optax.sgd(1.0), optax.sgd(0.5), 6, 2, 1.0, 0.5, 2.0
+    )
+    pixels = RANDOM.integers(0, 256, (6, 32, 32, 3), np.uint8)
+
+    @jax.jit
+    def both():
+        frozen = classifier.init(KEY, pixels)
+        features, labels = classifier.apply(frozen, pixels)[0], jnp.arange(9) % 3
+        data = GanData(
+            jnp.eye(9),
+            labels,
+            jnp.array(pixels),
+            features,
+            jnp.array([0, 1, 4]),
+            jnp.array([1, 3, 2]),
+            frozen,
+        )
+        state = gan_init(KEY, recipe=recipe, condition_size=9)
+        batch = _draw_batch(jax.random.split(KEY, 4)[0], data, recipe)
+        g, d = (network.variables["params"] for network in state[:2])
+
+        def fake(g):
+            variables = state.generator.variables | {"params": g}
+            return generator.apply(variables, batch.conditions, batch.noise, True, mutable=True)[0]
+
+        def realness(d, images):
+            return jax.nn.sigmoid(discriminator.apply({"params": d}, images, batch.labels).real)
+
+        def total(g):
+            seen, logits = classifier.apply(frozen, fake(g))
+            class_term = -jax.nn.log_softmax(logits)[jnp.arange(6), batch.labels].mean()
+            perceptual_term = jnp.abs(seen - classifier.apply(frozen, batch.real)[0]).mean()
+            return -jnp.log(realness(d, fake(g))).mean() + 0.5 * class_term + 2 * perceptual_term
+
+        ascent = jax.grad(lambda d: jnp.log(realness(d, batch.real) * (1 - realness(d, fake(g)))).mean())(d)
+        d = jax.tree.map(lambda weight, slope: weight + 0.5 * slope, d, ascent)
+        g = jax.tree.map(jnp.subtract, g, jax.grad(total)(g))
+        after = gan_step(state, data, KEY, recipe=recipe)[0]
+        return [network.variables["params"] for network in after[:2]], [g, d], batch
+
+    ours, plain, batch = both()
+    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=2e-4), ours, plain)
+    drawn = np.abs(np.asarray(batch.real)[:, None] - (pixels / 127.5 - 1)).max((2, 3, 4)).argmin(1)
+    np.testing.assert_array_equal(np.array([0, 1, 1, 1, 2, 2])[drawn], batch.labels)
+
+
+def test_the_class_is_read_back_from_the_code():
+    codes, head = RANDOM.normal(3, 2, (200, 12)), RANDOM.normal(size=(12, 4))
+    statistics, labels = fit_code_statistics(codes[:100], codes[:100] @ head + 1), np.arange(100) % 4
+    for kind, expected in (("predicted", (codes[100:] @ head).argmax(1)), ("true", labels)):
+        np.testing.assert_array_equal(
+            make_condition(kind, statistics, codes[100:], labels).argmax(1), expected
+        )
+    both = make_condition("code_and_class", statistics, codes[100:])
+    np.testing.assert_array_equal(both[:, 12:].argmax(1), (codes[100:] @ head).argmax(1))
