@@ -27,7 +27,7 @@ PAPER = {
     "encoder.model": "cformer",
     "encoder.width": 96,
     "encoder.depth": 2,
-    "encoder.steps": 1500,
+    "encoder.steps": 1200,
     "encoder.batch_size": 512,
     "encoder.optimizer": "muon",
     "encoder.learning_rate": 0.03,
