@@ -81,10 +81,10 @@ def _write_contact_sheet(
     order, rows = np.random.default_rng(seed).permutation(len(files)), []
     for label in np.unique(predicted):
         members = order[predicted[order] == label]
-        pixels = np.stack([Image.open(out / files[index]) for index in members[:_SHOWN_A_CLASS]])
+        pixels = np.stack([np.asarray(Image.open(out / files[index])) for index in members[:_SHOWN_A_CLASS]])
         rows.append((f"{model.classes[label]} ({len(members):,})", pixels))
     record, warning = summarise_model(model.scores)
-    caption = f"Random images, a row for each predicted class, with its count. {record}"
+    caption = f"Random images, a row for each predicted class, with its count. The model's own test: {record}"
     write_sheet(out / _SHEET, rows, caption, warning=warning)
 
 
@@ -99,7 +99,7 @@ def write_images(
     out: Path,
     *,
     seed: int = 0,
-    batch_size: int = 64,
+    batch_size: int = _ROWS,
     pool: bool = False,
     overwrite: bool = False,
 ) -> int:
@@ -116,7 +116,8 @@ def write_images(
 
     encode = parallel.batched(partial(infer.codes_and_logits, model), params, _ROWS)
     draw = parallel.batched(partial(infer.draw_pixels, model), params, _ROWS)
-    noise_ids, all_logits = np.stack([np.full(len(files), seed), starts], 1).astype(np.uint32), []
+    noise_ids = np.stack([np.full(len(files), seed), starts], 1).astype(np.uint32)
+    all_logits: list[np.ndarray] = []
     with console.progress("generating", len(files), "image") as bar:
         for done in range(0, len(files), batch_size):
             batch = slice(done, done + batch_size)

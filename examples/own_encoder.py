@@ -20,7 +20,7 @@ class SpatialFilters(nn.Module):
     @nn.compact
     def __call__(self, eeg_uv: jax.Array, train: bool = False) -> tuple[jax.Array, jax.Array]:
         # Preprocessing belongs in the module, so that the saved model repeats it.
-        x = jax.nn.standardize(eeg_uv, axis=-1, algorithm="stable").swapaxes(1, 2)
+        x = jax.nn.standardize(eeg_uv - eeg_uv.mean(-1, keepdims=True)).swapaxes(1, 2)
         sources = nn.Dense(4)(x).reshape(len(x), -1)
         sources = nn.Dropout(0.3, deterministic=not train)(sources)
         code = nn.LayerNorm()(nn.Dense(self.code_size)(sources))

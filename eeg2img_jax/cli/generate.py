@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--pool", action="store_true", help="one image for each recording, from the mean of its codes")
     add("--step", type=int, metavar="N", help="samples from one window to the next (default: as in training)")
     add("--seed", type=int, default=0, help="for the generator's noise (default: 0)")
-    add("--batch-size", type=int, default=64, metavar="N", help="images drawn between writes (default: 64)")
+    add("--batch-size", type=int, default=16, metavar="N", help="images drawn between writes (default: 16)")
     add("--overwrite", action="store_true", help="replace files of the same names in DIR")
     parser.epilog = "--config.data.KEY=VALUE changes how files are read, as in --config.data.rate_hz=128."
 
@@ -45,5 +45,5 @@ def run(args: argparse.Namespace) -> None:
         pool=args.pool,
         overwrite=args.overwrite,
     )
-    print("\n".join(filter(None, summarise_model(model.scores))))
+    print("The model's own test:", *filter(None, summarise_model(model.scores)), sep="\n")
     print(f"Wrote {count:,} image{'s' * (count != 1)}, manifest.csv and contact_sheet.png to {args.out}.")

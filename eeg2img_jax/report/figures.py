@@ -32,22 +32,22 @@ _MOST_POINTS, _MOST_NUMBERED, _MOST_NAMED = 1500, 12, 40
 
 def _confusion(counts: Int[np.ndarray, "classes classes"], classes: Sequence[str], answer: str) -> Figure:
     size = len(classes)
-    figure = Figure((4.6, 4.3) if size <= 20 else (7, 6.8))
+    figure = Figure((4.6, 4.3) if size <= 20 else (7, 6.2), layout="constrained")
     axes, shares = figure.subplots(), counts / np.maximum(counts.sum(1, keepdims=True), 1)
-    image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="none")
+    image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="none", aspect="auto")
     if size <= _MOST_NAMED:
         names = [drawable(name, 16) for name in classes]
         axes.set_xticks(range(size), names, rotation=90 if size * max(map(len, names)) > 40 else 0)
         axes.set_yticks(range(size), names)
     if size > _MOST_NUMBERED:
-        figure.colorbar(image, shrink=0.6, format=PercentFormatter(1), label="Share of the row")
+        figure.colorbar(image, shrink=0.6, pad=0.02, format=PercentFormatter(1), label="Share of the row")
     else:
         for row, column in np.argwhere(counts):
             colour = "white" if shares[row, column] > 0.55 else "black"
             count = str(counts[row, column])
             axes.text(column, row, count, color=colour, size=8, ha="center", va="center", in_layout=False)
     axes.set(xlabel=answer, ylabel="Class of the EEG")
-    axes.tick_params(length=0)
+    axes.tick_params(length=0, labelsize=9 if size <= _MOST_NUMBERED else 7)
     axes.spines[:].set(visible=True, color="0.8")
     return figure
 

@@ -53,9 +53,7 @@ def trust_warning(scores: Scores) -> str:
 
 def summarise_model(scores: Scores) -> tuple[str, str]:
     """What a saved model earned in its own run, and its `trust_warning`."""
-    return f"The model's own test. {split_line(scores)} {scores['encoder']['sentence']}", trust_warning(
-        scores
-    )
+    return f"{split_line(scores)} {scores['encoder']['sentence']}", trust_warning(scores)
 
 
 def summarise_run(scores: Scores) -> str:
