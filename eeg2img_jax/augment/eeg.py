@@ -6,6 +6,8 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 Window = Float[Array, "*views channels samples"]
 
+_JITTER_SECONDS = 0.008  # about the spread of early visual latencies between people
+
 
 def blend(first: Window, second: Window, share: Float[Array, ""]) -> Window:
     """Mixup, with `share` of `second`. Unlike a mean, it keeps the power of independent signals."""
@@ -19,6 +21,12 @@ def mix_channels(key: PRNGKeyArray, x: Window, strength: float) -> Window:
     return (x + strength * (3 / channels) ** 0.5 * leak @ x) / (1 + strength**2) ** 0.5
 
 
+def jitter(key: PRNGKeyArray, x: Window, most: int) -> Window:
+    """Shifts by up to `most` samples, and fills the gap with zeros."""
+    padded = jnp.pad(x, [(0, 0)] * (x.ndim - 1) + [(most, most)])
+    return jax.lax.dynamic_slice_in_dim(padded, jax.random.randint(key, (), 0, 2 * most + 1), x.shape[-1], -1)
+
+
 def mask_time(key: PRNGKeyArray, x: Window, share: float, pieces: int = 12) -> Window:
     """Silences `share` of the window's pieces, and keeps its power."""
     silent = round(share * pieces)
@@ -27,10 +35,11 @@ def mask_time(key: PRNGKeyArray, x: Window, share: float, pieces: int = 12) -> W
 
 
 def augment(
-    key: PRNGKeyArray, x: Window, partner: Window, strength: float
+    key: PRNGKeyArray, x: Window, partner: Window, strength: float, rate_hz: float
 ) -> tuple[Window, Float[Array, ""]]:
     """The changed window, and the share of `partner` in it. `strength` runs from 0 to 1."""
-    share_key, channel_key, mask_key = jax.random.split(key, 3)
+    share_key, channel_key, jitter_key, mask_key = jax.random.split(key, 4)
     share = jax.random.uniform(share_key, maxval=strength / 2)
     x = mix_channels(channel_key, blend(x, partner, share), 0.7 * strength)
-    return mask_time(mask_key, x, strength / 3), share
+    x = jitter(jitter_key, x, round(strength * _JITTER_SECONDS * rate_hz))
+    return mask_time(mask_key, x, strength / 4), share

@@ -8,18 +8,24 @@ KEYS = {
         "The network: ours, the paper's C-former, EEGNet, or ThoughtViz's CNN.",
         ("sourceformer", "cformer", "eegnet", "thoughtviz"),
     ),
-    "width": Key(32, "Width of the tokens of `sourceformer` and `cformer`.", least=1),
+    "width": Key(16, "Width of the tokens of `sourceformer` and `cformer`.", least=1),
     "depth": Key(1, "Attention blocks of `sourceformer` and `cformer`."),
     "code_size": Key(100, "Length of the code that the generator gets.", least=1),
     "low_hz": Key(1.0, "Lower edge of the band that `sourceformer` and `eegnet` see."),
     "high_hz": Key(45.0, "Upper edge of that band."),
-    "steps": Key(600, "Training steps.", least=1),
+    "steps": Key(500, "Training steps.", least=1),
     "batch_size": Key(64, "Windows in a step, over all devices.", least=2),
     "optimizer": Key("adamw", "Muon fits a large training set in far fewer steps.", ("adamw", "muon")),
     "learning_rate": Key(5e-3, "Peak of the rate, which warms up and then falls as a cosine."),
     "weight_decay": Key(0.1, "Decoupled weight decay, of matrices only."),
-    "label_smoothing": Key(0.1, "Share of each label that is spread over all classes.", most=1),
-    "augment": Key(1.0, "Strength of mixup, channel mixing and masking in time. 0 turns them off.", most=1),
+    "label_smoothing": Key(0.2, "Share of each label that is spread over all classes.", most=1),
+    "augment": Key(1.0, "Strength of mixup, channel mixing, jitter and masking. 0 turns them off.", most=1),
+    "most_validation": Key(
+        0.2,
+        "If validation is a larger share of the windows outside the test part, the encoder trains on it too "
+        "and keeps its last weights.",
+        most=1,
+    ),
 }
 
 # The paper's encoder. It gives no sizes or optimiser; these were chosen on validation windows.

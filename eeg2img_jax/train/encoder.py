@@ -32,7 +32,7 @@ def _optimizer(settings: ConfigDict) -> optax.GradientTransformation:
 
 
 def _augmented_batch(
-    key: PRNGKeyArray, examples: Examples, rows: Array, classes: int, strength: float
+    key: PRNGKeyArray, examples: Examples, rows: Array, classes: int, strength: float, rate_hz: float
 ) -> tuple[Array, Array]:
     inputs, labels, order = map(jnp.asarray, examples[:3])
 
@@ -40,7 +40,7 @@ def _augmented_batch(
         partner_key, augment_key = jax.random.split(key)
         # From all training rows: a partner from this device's batch would depend on the number of devices.
         partner = order[jax.random.randint(partner_key, (), 0, examples.count)]
-        x, share = augment(augment_key, inputs[row], inputs[partner], strength)
+        x, share = augment(augment_key, inputs[row], inputs[partner], strength, rate_hz)
         own, other = (jax.nn.one_hot(labels[index], classes) for index in (row, partner))
         return x, (1 - share) * own + share * other
 
@@ -75,14 +75,20 @@ def encoder_stage(
         inputs, fitted = _preprocessed(module, windows, split)
         network = module.clone(takes_preprocessed=True)
         if settings.augment:
-            make_batch = partial(_augmented_batch, classes=classes, strength=settings.augment)
+            make_batch = partial(
+                _augmented_batch, classes=classes, strength=settings.augment, rate_hz=windows.rate_hz
+            )
+    train, validation = split.train, split.validation
+    if len(validation) > settings.most_validation * (len(train) + len(validation)):
+        # One of four people teaches more as training data than as the judge of when to stop.
+        train, validation = np.concatenate([train, validation]), validation[:0]
     return classification_stage(
         "encoder",
         network,
         inputs,
         windows.label,
-        split.train,
-        split.validation,
+        train,
+        validation,
         steps=settings.steps,
         batch_size=settings.batch_size,
         optimizer=_optimizer(settings),

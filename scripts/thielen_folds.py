@@ -1,0 +1,37 @@
+"""The default encoder on the Thielen recordings, over all folds. Exits 1 if it is below its targets.
+
+Arguments such as `encoder.model=eegnet` change the config.
+"""
+
+import sys
+
+from eeg2img_jax import console, parallel
+from eeg2img_jax.audit.table import encode_all, pooled
+from eeg2img_jax.config import load_config
+from eeg2img_jax.data.prepare import load_windows
+from eeg2img_jax.data.split import folds
+
+TARGETS = {"recording": 0.92, "person": 0.75}  # a recording is one block
+
+
+def main() -> None:
+    parallel.setup()
+    config = load_config("default", {"data.eeg": "demo"} | dict(word.split("=", 1) for word in sys.argv[1:]))
+    windows, missed = load_windows(config.data), []
+    console.mute()
+    for kind, target in TARGETS.items():
+        splits = folds(windows, kind, config.seed)
+        predicted = [encode_all(config, windows, split)[1][split.test] for split in splits]
+        result = pooled(predicted, windows, splits, config.seed)
+        each = [f"{(p == windows.label[s.test]).mean():.1%}" for p, s in zip(predicted, splits, strict=True)]
+        low, high = result["interval"]
+        print(
+            f"{kind}: {result['accuracy']:.1%} ({low:.1%} to {high:.1%}); folds {' '.join(each)}", flush=True
+        )
+        missed += [kind] * (result["accuracy"] < target)
+    if missed:
+        sys.exit(f"Below the target for: {', '.join(missed)}.")
+
+
+if __name__ == "__main__":
+    main()
