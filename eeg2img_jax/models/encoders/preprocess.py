@@ -67,16 +67,19 @@ def decorrelate(x: Signal) -> Signal:
     channels, samples = x.shape[1:]
     x *= jax.lax.rsqrt(jnp.square(x).mean(-1, keepdims=True) + 1e-4)
     ridge = 0.005 + (channels / samples) ** 2 * 4  # few samples give a poor covariance
+    identity, bound = jnp.eye(channels), channels + ridge
+
+    # Newton-Schulz iteration. Unlike eigh, it has a gradient where two eigenvalues meet.
+    def refine(_: Array, roots: tuple[Array, Array]) -> tuple[Array, Array]:
+        root, inverse = roots
+        correction = 1.5 * identity - 0.5 * inverse @ root
+        return root @ correction, correction @ inverse
+
     with jax.default_matmul_precision("highest"):
-        identity = jnp.eye(channels)
-        covariance = x @ x.swapaxes(1, 2) / samples + ridge * identity
-        # Newton-Schulz iteration. Unlike eigh, it has a gradient where two eigenvalues meet.
-        bound = channels + ridge
-        root, inverse = covariance / bound, jnp.broadcast_to(identity, covariance.shape)
-        for _ in range(int(np.log(bound / ridge) / np.log(2.25)) + 3):
-            correction = 1.5 * identity - 0.5 * inverse @ root
-            root, inverse = root @ correction, correction @ inverse
-        return inverse @ x / np.sqrt(bound)
+        covariance = (x @ x.swapaxes(1, 2) / samples + ridge * identity) / bound
+        rounds = int(np.log(bound / ridge) / np.log(2.25)) + 3  # a small eigenvalue grows 2.25-fold a round
+        start = covariance, jnp.broadcast_to(identity, covariance.shape)
+        return jax.lax.fori_loop(0, rounds, refine, start)[1] @ x / bound**0.5
 
 
 def _level(x: Array, power: Array, span: int, floor: float) -> Array:
