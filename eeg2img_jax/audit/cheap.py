@@ -117,14 +117,12 @@ def baselines(windows: Windows, split: Split, seed: int) -> dict[str, Any]:
         truth = windows.label[split.test]
         return {name: float((predict(name, each, windows, split) == truth).mean()) for name, each in fits}
 
-    result = {"names": dict(NAMES), "accuracy": accuracies(split), "honest": None}
-    if not split.mixed:
-        return result
-    honest, description = honest_split(windows, seed)
-    figures = (
-        {"split": honest.kind, "accuracy": accuracies(honest)} if honest else {"split": None, "accuracy": {}}
-    )
-    return result | {"honest": figures | {"description": description}}
+    result: dict[str, Any] = {"names": dict(NAMES), "accuracy": accuracies(split), "honest": None}
+    if split.mixed:
+        honest, description = honest_split(windows, seed)
+        kind, figures = (honest.kind, accuracies(honest)) if honest else (None, {})
+        result["honest"] = {"split": kind, "description": description, "accuracy": figures}
+    return result
 
 
 def honest_split(windows: Windows, seed: int) -> tuple[Split | None, str]:

@@ -65,7 +65,8 @@ def check_design(windows: Windows, count: int, seed: int) -> dict[str, Any]:
         if one_class
         else np.arange(len(labels))
     )
-    order = _order(labels, time, swaps, count, seed) | {"of": "recordings" if one_class else "trials"}
+    order = _order(labels, time, swaps, count, seed)
+    order["of"] = "recordings" if one_class else "trials"
     if order["known"]:
         order["first_class"] = windows.classes[order["first_class"]]
         order["tied"] = order["tied"] and (one_class or order["share_explained"] > _LEAST_SHARE_EXPLAINED)

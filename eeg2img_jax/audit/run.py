@@ -35,7 +35,9 @@ def _refuse_other_results(workdir: Path) -> None:
 def _caption(config: ConfigDict, windows: Windows, chance: float, majority: float) -> str:
     commonest = f", and always naming the commonest class gives {majority:.1%}" * (majority > chance + 0.005)
     steps = min(config.audit.steps, config.encoder.steps)
-    encoder = f"; the encoder ({config.encoder.model}) has one fit of {steps} steps, on the first fold"
+    count = config.audit.encoder_folds
+    where = "the first fold" if count == 1 else f"up to {count} folds"
+    encoder = f"; the encoder ({config.encoder.model}) is fitted for {steps} steps, on {where}"
     return (
         f"Accuracy in per cent, with 95% intervals over people, recordings or trials. Chance is {chance:.1%}"
         f"{commonest}. The cheap models are cross-validated{encoder * bool(steps)}. Redrawn classes are "

@@ -66,10 +66,12 @@ def accuracy_rows(
                 predicted = [predict(name, f, version, s) for f, s in zip(fits[name], splits, strict=True)]
                 cells[name] = pooled(predicted, version, splits, seed)
             if config.audit.steps:
-                fold_codes, answers = encode_all(short, version, splits[0])
-                cells["encoder"] = pooled([answers[splits[0].test]], version, splits[:1], seed)
+                first = splits[: config.audit.encoder_folds]
+                results = [encode_all(short, version, split) for split in first]
+                predicted = [answers[split.test] for (_, answers), split in zip(results, first, strict=True)]
+                cells["encoder"] = pooled(predicted, version, first, seed)
                 if classes == "true" and (codes is None or kind == honest):
-                    codes = fold_codes
+                    codes = results[0][0]
             facts = {"held_out": HELD_OUT[kind], "mixed": splits[0].mixed, "folds": len(splits)}
             rows.append({"split": kind, "classes": classes, **facts, "models": cells})
     return sorted(rows, key=lambda row: row["classes"] != "true"), codes
