@@ -139,4 +139,5 @@ def shared_recordings_test(
     if not (splits := folds(apart, "window", seed)):
         return None
     fits = fit_folds({name: values[chosen] for name, values in features.items()}, apart, splits)
-    return permutation_test(fits, apart, splits, Exchange(each, np.zeros_like(each), "windows"), count, seed)
+    test = permutation_test(fits, apart, splits, Exchange(each, np.zeros_like(each), "windows"), count, seed)
+    return test | {"left_out_overlaps": len(rows) < len(windows)}

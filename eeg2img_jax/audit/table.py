@@ -31,7 +31,12 @@ def possible_folds(windows: Windows, count: int, seed: int, honest: str | None) 
     repeats = {"recording": recordings == people, "trial": trials == recordings}
     kinds = [kind for kind in KINDS if kind == honest or not repeats.get(kind)]
     kinds = kinds if windows.given_test is None else ["given", "window"]
-    return {kind: splits for kind in kinds if (splits := folds(windows, kind, seed, count))}
+    classes = len(np.unique(windows.label))
+    found = {kind: folds(windows, kind, seed, count) for kind in kinds}
+    # The encoder takes the first fold, which should not lack a class.
+    for splits in found.values():
+        splits.sort(key=lambda split: len(np.unique(windows.label[split.train])) < classes)
+    return {k: s for k, s in found.items() if s and len(np.unique(windows.label[s[0].train])) == classes}
 
 
 def encode_all(config: ConfigDict, windows: Windows, split: Split) -> tuple[Features, np.ndarray]:

@@ -58,15 +58,14 @@ def _evidence(honest: dict[str, Any] | None, shared: dict[str, Any] | None, no_s
             sentences.append(
                 "With so few recordings or trials, not even a strong signal could pass this test."
             )
-    if shared and not _above_chance(honest):
+    if shared:
+        meaning = "So it recognises the recording or the trial, or a pattern that does not outlast them."
+        if not _above_chance(shared):
+            overlap = " A higher figure in the table comes from windows that overlap."
+            meaning = "That is not above chance." + overlap * shared["left_out_overlaps"]
         sentences.append(
-            f"With recordings shared between training and test, and no windows that overlap, the best has "
-            f"{shared['balanced_accuracy']:.1%} (p = {shared['p']:.3f}). "
-            + (
-                "So it recognises the recording or the trial, or a pattern that does not outlast them."
-                if _above_chance(shared)
-                else "That is not above chance; a higher figure for random windows comes from their overlap."
-            )
+            "With recordings shared between training and test, but no samples, the best has "
+            f"{shared['balanced_accuracy']:.1%} (p = {shared['p']:.3f}). {meaning}"
         )
     return sentences
 
