@@ -1,4 +1,4 @@
-"""ThoughtViz (Tirupattur et al., 2018) on the paper's split. Unlike its script, it never trains on test codes."""
+"""ThoughtViz (Tirupattur et al., 2018) on the paper's split. Ours never trains on test codes."""
 
 from ml_collections import ConfigDict
 

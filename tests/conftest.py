@@ -11,6 +11,8 @@ os.environ["EEG2IMG_CACHE"] = os.environ.get("EEG2IMG_TEST_CACHE") or tempfile.m
 os.environ["EEG2IMG_TEST_CACHE"] = os.environ["EEG2IMG_CACHE"]
 os.environ["JAX_PLATFORMS"] = "cpu"
 os.environ["JAX_NUM_CPU_DEVICES"] = "1"
+# Tiny networks spend their time compiling.
+os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

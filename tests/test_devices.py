@@ -67,7 +67,8 @@ def test_a_run_on_two_hosts_is_written_by_the_first_alone(tiny_data, tiny_run, t
 
 def test_the_papers_batch_is_rounded_up_on_eight_devices():
     code = (
-        "from eeg2img_jax.config import load_config; from eeg2img_jax.pipeline.notices import announce_devices;"
+        "from eeg2img_jax.config import load_config;"
+        "from eeg2img_jax.pipeline.notices import announce_devices;"
         "from eeg2img_jax.train.gan_stage import gan_recipe; paper = load_config('paper');"
         "announce_devices(paper); print(gan_recipe(paper, 10).batch_size)"
     )

@@ -41,6 +41,6 @@ def summarise(runs: Sequence[Scores]) -> Scores:
 
 
 def paired_difference(runs: Sequence[Scores], reference: Sequence[Scores]) -> Scores:
-    """`runs` minus `reference`, seed by seed. A seed's split and encoder are shared, so their luck cancels."""
+    """`runs` minus `reference`, seed by seed, so that the luck of a seed's split and encoder cancels."""
     pairs = zip(runs, reference, strict=True)
     return summarise([_combine(pair, lambda values: float(values[0] - values[1])) for pair in pairs])

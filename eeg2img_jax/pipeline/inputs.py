@@ -26,6 +26,7 @@ class Inputs:
     heldout_images: ImageSet
     hashes: dict[str, str]
     seed: int
+    from_python: bool  # the EEG was passed as objects, not named by `data.eeg`
 
     @cached_property
     def cheap_models(self) -> dict[str, Any]:
@@ -80,5 +81,7 @@ class InputCache:
         if (key, seed) not in self._inputs:
             windows, images, hashes = self._data[key]
             split = make_split(windows, config.data.split, seed)
-            self._inputs[key, seed] = Inputs(windows, split, *split_images(images, seed), hashes, seed)
+            self._inputs[key, seed] = Inputs(
+                windows, split, *split_images(images, seed), hashes, seed, self._eeg is not None
+            )
         return self._inputs[key, seed]

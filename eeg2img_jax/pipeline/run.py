@@ -33,6 +33,14 @@ def repeat_command(config: ConfigDict) -> str:
     return shlex.join(["eeg2img", "--config", "default", *(f"--config.{k}={v}" for k, v in changed.items())])
 
 
+def _python_only(job: Job) -> str:
+    given = {"eeg": job.inputs.from_python, "encoder": job.encoder, "extra_loss": job.extra_loss}
+    names = ", ".join(f"{name}=" for name, value in given.items() if value)
+    return f"\n# These keys alone do not repeat the run: it was started from Python, with {names}" * bool(
+        names
+    )
+
+
 def _code_hash(own: Any) -> str:
     """Tells one user's module or function from another, by its settings and any source it has."""
     if own is None:
@@ -91,7 +99,7 @@ def finish_job(job: Job, report: bool) -> dict[str, Any]:
         if report:
             run = RunEvidence(
                 config=config.to_dict(),
-                command=repeat_command(config),
+                command=repeat_command(config) + _python_only(job),
                 scores=scores,
                 history=job.history,
                 windows=windows,

@@ -48,8 +48,9 @@ def read_edf(path: Path, options: ReadOptions) -> Recording:
 
     raw = open_channels(picks)
     order = [raw.ch_names.index(labels[index]) for index in picks]
-    x = mne_objects.read_samples(raw, order)
-    x_units = ["V" if header.units[index] in _SCALED_BY_MNE else units[index] for index in picks]
+    in_volts = np.isin(header.units, list(_SCALED_BY_MNE))
+    x = mne_objects.read_samples(raw, order, np.where(in_volts[picks, None], 1e6, 1))
+    x_units = ["uV" if in_volts[index] else units[index] for index in picks]
     notes = scale_to_microvolts(x, x_units, options)
 
     triggered: tuple[Event, ...] = ()

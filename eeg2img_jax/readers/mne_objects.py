@@ -20,8 +20,7 @@ _BAD = re.compile(r"bad(?:[\W_].*)?", re.IGNORECASE)
 def from_raw(raw: Any, options: ReadOptions, typed: bool = False) -> Recording:
     types = raw.get_channel_types()
     picks = pick_eeg(raw.ch_names, options.channels, [kind == "eeg" for kind in types], typed)
-    x = read_samples(raw, picks)
-    x *= 1e6
+    x = read_samples(raw, picks, 1e6)
     marks, rate_hz = raw.annotations, raw.info["sfreq"]
     starts = np.rint((marks.onset - raw.first_time) * rate_hz)
     annotated, gaps = annotation_events(starts, np.rint(marks.duration * rate_hz), marks.description)
@@ -49,12 +48,12 @@ def from_epochs(epochs: Any, options: ReadOptions) -> Recording:
     return Recording(x, events=events, in_trials=True, **described(epochs.info, picks))
 
 
-def read_samples(raw: Any, picks: Sequence[int]) -> np.ndarray:
-    """Reads in blocks, since MNE gives float64."""
+def read_samples(raw: Any, picks: Sequence[int], factor: float | np.ndarray) -> np.ndarray:
+    """Reads in blocks, since MNE gives float64. Scaling comes before the rounding to float32."""
     check_size(len(picks), int(raw.n_times))
     x, block = np.empty((len(picks), raw.n_times), np.float32), _BLOCK_VALUES // len(picks)
     for start in range(0, raw.n_times, block):
-        x[:, start : start + block] = raw.get_data(picks, start, min(start + block, raw.n_times))
+        x[:, start : start + block] = factor * raw.get_data(picks, start, min(start + block, raw.n_times))
     return x
 
 
