@@ -21,6 +21,7 @@ def get_config() -> ConfigDict:
     config.gan.noise_dim = 0
     config.gan.class_weight = 1.0
     config.gan.perceptual_weight = 1.0
+    config.gan.anchor_weight = 0.0
     config.gan.steps = 50_000
     config.gan.batch_size = 100
     config.gan.learning_rate = 1e-5

@@ -26,3 +26,10 @@ def class_loss(logits: Float[Array, "batch classes"], labels: Int[Array, " batch
 def perceptual_loss(real: Float[Array, "batch features"], fake: Float[Array, "batch features"]) -> PerExample:
     """Mean absolute difference of the classifier's features: equation 3."""
     return jnp.abs(real.astype(jnp.float32) - fake.astype(jnp.float32)).mean(-1)
+
+
+def anchor_loss(
+    real: Float[Array, "batch size size 3"], fake: Float[Array, "batch size size 3"]
+) -> PerExample:
+    """Mean absolute difference of pixels, for an image that was drawn from a real one's anchor."""
+    return jnp.abs(real.astype(jnp.float32) - fake.astype(jnp.float32)).mean((1, 2, 3))

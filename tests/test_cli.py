@@ -46,7 +46,10 @@ def test_a_finished_run_is_not_done_again(tiny_data, tiny_run, tmp_path, capfd):
         ({"gan.steps": "many"}, ["gan.steps must be a whole number"]),
         ({"data.image_size": 48}, ["32, 64, 128"]),
         ({"data.window": 4}, ["too short", "data.window"]),
-        ({"gan.adversarial_weight": 0, "gan.class_weight": 0}, ["gan.adversarial_weight"]),
+        (
+            {"gan.adversarial_weight": 0, "gan.class_weight": 0, "gan.anchor_weight": 0},
+            ["gan.adversarial_weight"],
+        ),
         ({"eval.pretrained": True, "eval.weights": "nowhere"}, ["nowhere"]),
     ],
 )
@@ -101,6 +104,6 @@ def test_the_repeat_command_gives_the_same_config():
 
 
 def test_accuracy_is_put_beside_chance():
-    assert "no better than chance, 10.0%" in against_chance(0.11, (0.09, 0.13), 0.1, 0.1)
+    assert "cannot be told from chance, 10.0%" in against_chance(0.11, (0.09, 0.13), 0.1, 0.1)
     assert "80.0 points above chance" in against_chance(0.9, (0.85, 0.95), 0.1, 0.1)
-    assert "no better than" in against_chance(0.8, (0.75, 0.85), 0.5, 0.8)
+    assert "cannot be told from" in against_chance(0.8, (0.75, 0.85), 0.5, 0.8)

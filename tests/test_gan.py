@@ -8,7 +8,9 @@ from eeg2img_jax.models.classifiers import ImageClassifier
 from eeg2img_jax.models.condition import fit_code_statistics, make_condition
 from eeg2img_jax.models.discriminators import DISCRIMINATORS, PaperDiscriminator
 from eeg2img_jax.models.generators import GENERATORS, PaperGenerator
+from eeg2img_jax.records import ImageSet
 from eeg2img_jax.train.gan import GanData, GanRecipe, _draw_batch, gan_init, gan_step
+from eeg2img_jax.train.gan_stage import image_anchors
 
 KEY, RANDOM = jax.random.key(0), np.random.default_rng(0)
 
@@ -56,6 +58,7 @@ def test_the_step_equals_two_plain_alternating_updates():
             labels,
             jnp.array(pixels),
             features,
+            jnp.zeros((6, 2)),
             jnp.array([0, 1, 4]),
             jnp.array([1, 3, 2]),
             frozen,
@@ -98,3 +101,12 @@ def test_the_class_is_read_back_from_the_code():
         )
     both = make_condition("code_and_class", statistics, codes[100:])
     np.testing.assert_array_equal(both[:, 12:].argmax(1), (codes[100:] @ head).argmax(1))
+
+
+def test_anchors_are_white_within_a_class_and_follow_the_largest_difference():
+    brightness = RANDOM.integers(0, 200, 43, np.uint8)
+    pixels = brightness[:, None, None, None] + RANDOM.integers(0, 50, (43, 32, 32, 3), np.uint8)
+    anchors = image_anchors(ImageSet(pixels, np.repeat([0, 1, 2], [40, 2, 1]), ("a", "b", "c")), 5, seed=0)
+    np.testing.assert_allclose(anchors[:40].T @ anchors[:40] / 40, np.eye(5), atol=1e-4)
+    assert abs(np.corrcoef(anchors[:40, 0], brightness[:40])[0, 1]) > 0.99
+    assert np.isfinite(anchors).all()

@@ -26,3 +26,10 @@ def test_class_loss_is_cross_entropy():
 def test_perceptual_loss_is_equation_3():
     expected = np.abs(FEATURES[0] - FEATURES[1]).sum(1) / 5
     np.testing.assert_allclose(losses.perceptual_loss(*FEATURES), expected, rtol=1e-5)
+
+
+def test_anchor_loss_is_the_mean_absolute_error():
+    real, fake = np.random.default_rng(2).uniform(-1, 1, (2, 7, 4, 4, 3))
+    np.testing.assert_allclose(
+        losses.anchor_loss(real, fake), np.abs(real - fake).sum((1, 2, 3)) / 48, rtol=1e-5
+    )

@@ -9,10 +9,9 @@ RUN_KEYS = {
 }
 
 CLASSIFIER_KEYS = {
-    "steps": Key(1500, "Training steps, for the local judge too.", least=1),
+    "steps": Key(800, "Training steps, for the local judge too.", least=1),
     "batch_size": Key(64, "Images in a step, over all devices.", least=2),
     "learning_rate": Key(2e-3, "Peak of AdamW's rate, which warms up and then falls as a cosine."),
-    "mirror": Key(False, "Also train on mirror images. Right for objects, wrong for digits and letters."),
 }
 
 GAN_KEYS = {
@@ -36,7 +35,7 @@ GAN_KEYS = {
         64, "Channels of the largest hidden layers; they double at each halving, up to 8×.", least=1
     ),
     "batch_size": Key(32, "Images in a step, over all devices.", least=2),
-    "noise_dim": Key(64, "Noise values beside the code. 0 means no noise, as in the paper."),
+    "noise_dim": Key(32, "Noise values beside the code. 0 means no noise, as in the paper."),
     "learning_rate": Key(1e-3, "Adam's rate for the generator."),
     "discriminator_rate_ratio": Key(1.0, "The discriminator's rate as a multiple of the generator's."),
     "beta1": Key(0.0, "Adam's β1.", most=0.999),
@@ -44,7 +43,10 @@ GAN_KEYS = {
     "adversarial_weight": Key(1.0, "Weight of the adversarial loss."),
     "class_weight": Key(0.0, "Weight of the class loss."),
     "perceptual_weight": Key(0.0, "Weight of the perceptual loss."),
-    "augment": Key(1.0, "Strength of differentiable augmentation. 0 turns it off.", most=1),
+    "anchor_weight": Key(20.0, "Weight of the anchor loss, which needs noise."),
+    "augment": Key(
+        0.3, "Strength of the colour changes in differentiable augmentation. 0 turns all of it off.", most=1
+    ),
     "average_decay": Key(
         0.999, "Decay of the average of the generator's weights. 0 keeps none.", most=0.99999
     ),

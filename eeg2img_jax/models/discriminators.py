@@ -18,13 +18,16 @@ class Verdict(NamedTuple):
     class_logits: Float[Array, "batch classes"] | None = None
 
 
-def _logits(x: Array, count: int, gain: float = 0.6) -> Float[Array, "batch count"]:
-    return dense(count, gain)(x.reshape(len(x), -1)).astype(jnp.float32)
+def _logits(x: Array, count: int) -> Float[Array, "batch count"]:
+    return dense(count, gain=0.6)(x.reshape(len(x), -1)).astype(jnp.float32)
 
 
-def _strided_trunk(x: Images, width: int, gain: float) -> Images:
-    for features in reversed(level_widths(width, x.shape[1])):
-        x = leaky_relu(Conv(features, 4, 2, gain=gain)(x))
+def _strided_trunk(x: Images, width: int, normalise: bool = False) -> Images:
+    for layer, features in enumerate(reversed(level_widths(width, x.shape[1]))):
+        # The first layer stays as it is: normalised, it would hide a batch's mean colour.
+        normalised = normalise and layer > 0
+        x = Conv(features, 4, 2, use_bias=not normalised)(x)
+        x = leaky_relu(BatchNorm()(x, train=True) if normalised else x)
     return x
 
 
@@ -36,15 +39,15 @@ class PaperDiscriminator(nn.Module):
 
     @nn.compact
     def __call__(self, images: Images, labels: Labels) -> Verdict:
-        return Verdict(_logits(_strided_trunk(images, self.width, 1.0), 1)[:, 0])
+        return Verdict(_logits(_strided_trunk(images, self.width), 1)[:, 0])
 
 
 class AcganDiscriminator(PaperDiscriminator):
-    """With a class head. As in AC-GAN, it has dropout."""
+    """With a class head. As in AC-GAN, it has BatchNorm and dropout."""
 
     @nn.compact
     def __call__(self, images: Images, labels: Labels) -> Verdict:
-        x = Dropout(0.25)(_strided_trunk(images, self.width, 1.0), train=True)
+        x = Dropout(0.25)(_strided_trunk(images, self.width, normalise=True), train=True)
         return Verdict(_logits(x, 1)[:, 0], _logits(x, self.classes))
 
 
@@ -66,7 +69,7 @@ class ProjectionDiscriminator(PaperDiscriminator):
 
     @nn.compact
     def __call__(self, images: Images, labels: Labels) -> Verdict:
-        x = _strided_trunk(images, self.width, 1.2)
+        x = _strided_trunk(images, self.width, normalise=True)
         by_class = _logits(x, self.classes)
         return Verdict(_logits(x, 1)[:, 0] + jnp.take_along_axis(by_class, labels[:, None], 1)[:, 0])
 

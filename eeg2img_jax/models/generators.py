@@ -68,13 +68,14 @@ class ModulatedGenerator(nn.Module):
 
         def activate(x: Images) -> Images:
             gain, shift = jnp.split(dense(2 * x.shape[-1], gain=0.2)(style)[:, None, None], 2, -1)
-            return nn.relu(BatchNorm(affine=False)(x, train) * (1 + gain) + shift)
+            return leaky_relu(BatchNorm(affine=False)(x, train) * (1 + gain) + shift)
 
         first, *later = level_widths(self.width, self.image_size)
         x = activate(_first_grid(style, first))
         for features in later:
             x = activate(UpsampleConv(features, use_bias=False)(x))
-        return jnp.tanh(UpsampleConv(3, gain=0.5)(x).astype(jnp.float32))
+        # The factor slows Adam's steps on the last layer, which would drive tanh into saturation.
+        return jnp.tanh(0.25 * UpsampleConv(3)(x).astype(jnp.float32))
 
 
 GENERATORS = {"modulated": ModulatedGenerator, "paper": PaperGenerator, "thoughtviz": ThoughtVizGenerator}

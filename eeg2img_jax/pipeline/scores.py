@@ -18,8 +18,10 @@ def against_chance(accuracy: float, interval: tuple[float, float], chance: float
     beside = f"chance, {chance:.1%}"
     if majority > chance + 0.01:
         beside += f", or {majority:.1%} for always naming the commonest class"
+    if high < level:
+        return f"{figure}, which is below {beside}."
     if low <= level:
-        return f"{figure}, which is no better than {beside}."
+        return f"{figure}, which cannot be told from {beside}."
     return f"{figure}, which is {100 * (accuracy - level):.1f} points above {beside}."
 
 

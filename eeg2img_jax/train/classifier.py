@@ -1,16 +1,14 @@
 """The stages of the image classifier and of the local judge."""
 
 from collections.abc import Callable
-from functools import partial
 
 import flax.linen as nn
-import jax
 import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 from ml_collections import ConfigDict
 
 from eeg2img_jax import parallel
-from eeg2img_jax.augment.images import flip, recolour, shift
+from eeg2img_jax.augment.images import differentiable_augment
 from eeg2img_jax.models.layers import from_pixels
 from eeg2img_jax.records import ImageSet
 from eeg2img_jax.train.loop import Stage, Variables
@@ -20,11 +18,9 @@ from eeg2img_jax.train.supervised import Examples, adamw, classification_stage, 
 Classify = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
-def _image_batch(key: PRNGKeyArray, examples: Examples, rows: Array, mirror: bool) -> tuple[Array, Array]:
+def _image_batch(key: PRNGKeyArray, examples: Examples, rows: Array) -> tuple[Array, Array]:
     pixels, labels = plain_batch(key, examples, rows)
-    flip_key, shift_key, colour_key = jax.random.split(key, 3)
-    images = recolour(colour_key, shift(shift_key, from_pixels(pixels)), strength=0.3)
-    return flip(flip_key, images) if mirror else images, labels
+    return differentiable_augment(key, from_pixels(pixels), strength=0.3), labels
 
 
 def classifier_stage(config: ConfigDict, name: str, module: nn.Module, images: ImageSet) -> Stage:
@@ -40,7 +36,7 @@ def classifier_stage(config: ConfigDict, name: str, module: nn.Module, images: I
         steps=settings.steps,
         batch_size=settings.batch_size,
         optimizer=adamw(settings.learning_rate, settings.steps, weight_decay=0.05),
-        make_batch=partial(_image_batch, mirror=settings.mirror),
+        make_batch=_image_batch,
     )
 
 

@@ -30,6 +30,7 @@ class GanData(NamedTuple):
     labels: Int[Array, " windows"]
     pixels: UInt8[Array, "images size size 3"]
     features: Float[Array, "images features"]
+    anchors: Float[Array, "images noise"]  # see `image_anchors`
     class_start: Int[Array, " classes"]
     class_count: Int[Array, " classes"]
     classifier: Variables
@@ -56,6 +57,7 @@ class GanRecipe:
     adversarial_weight: float = 1.0
     class_weight: float = 1.0
     perceptual_weight: float = 1.0
+    anchor_weight: float = 0.0
     class_head: bool = False  # the class loss comes from the discriminator, as in AC-GAN
     augment: float = 0.0
     average_decay: float = 0.0
@@ -68,6 +70,7 @@ class GanRecipe:
             "adversarial": self.adversarial_weight,
             "classification": self.class_weight,
             "perceptual": self.perceptual_weight,
+            "anchor": self.anchor_weight if self.noise_dim else 0.0,
             "extra": float(self.extra_loss is not None),
         }
         return {name: weight for name, weight in weights.items() if weight}
@@ -79,6 +82,7 @@ class _Batch(NamedTuple):
     labels: Array
     real: Images
     real_features: Array
+    anchored: Array
 
 
 def gan_init(key: PRNGKeyArray, *, recipe: GanRecipe, condition_size: int) -> GanState:
@@ -103,9 +107,17 @@ def _draw_batch(key: PRNGKeyArray, data: GanData, recipe: GanRecipe) -> _Batch:
         image_key, labels.shape, 0, data.class_count[labels]
     )
     noise = jax.random.normal(noise_key, (recipe.batch_size, recipe.noise_dim))
-    windows, labels, images, noise = map(local_share, (windows, labels, images, noise))
+    anchored = (jnp.arange(recipe.batch_size) % 2 == 0) & ("anchor" in recipe.weights)
+    # Some noise stays, so that the generator learns the space around an anchor and not the point.
+    noise = jnp.where(anchored[:, None], 0.954 * data.anchors[images] + 0.3 * noise, noise)
+    windows, labels, images, noise, anchored = map(local_share, (windows, labels, images, noise, anchored))
     return _Batch(
-        data.conditions[windows], noise, labels, from_pixels(data.pixels[images]), data.features[images]
+        data.conditions[windows],
+        noise,
+        labels,
+        from_pixels(data.pixels[images]),
+        data.features[images],
+        anchored,
     )
 
 
@@ -123,7 +135,7 @@ def gan_step(
         variables = {**state.generator.variables, "params": params}
         return recipe.generator.apply(variables, batch.conditions, batch.noise, True, mutable=["batch_stats"])
 
-    def judge(params: Any, images: Images, key: PRNGKeyArray) -> Verdict:
+    def judge(params: Any, images: Images, key: PRNGKeyArray) -> tuple[Verdict, Images]:
         augment_key, dropout_key = jax.random.split(key)
         if recipe.augment:
             images = differentiable_augment(augment_key, images, recipe.augment)
@@ -131,10 +143,10 @@ def gan_step(
         verdict: Any = recipe.discriminator.apply(
             variables, images, batch.labels, rngs={"dropout": dropout_key}
         )
-        return verdict
+        return verdict, images
 
     def discriminator_objective(params: Any) -> Array:
-        on_real, on_fake = judge(params, batch.real, real_key), judge(params, fake, fake_key)
+        on_real, on_fake = judge(params, batch.real, real_key)[0], judge(params, fake, fake_key)[0]
         loss = losses.discriminator_loss(on_real.real, on_fake.real)
         for verdict in (on_real, on_fake):
             if verdict.class_logits is not None:
@@ -143,8 +155,9 @@ def gan_step(
 
     def generator_objective(images: Images) -> tuple[Array, dict[str, Array]]:
         # XLA drops whatever no weighted term uses, such as the classifier.
-        verdict = judge(discriminator.variables["params"], images, generator_key)
-        features, logits = recipe.classifier.apply(data.classifier, images)
+        verdict, seen = judge(discriminator.variables["params"], images, generator_key)
+        # Augmentation makes the frozen classifier harder to fool with a pattern.
+        features, logits = recipe.classifier.apply(data.classifier, seen)
         terms = {
             "adversarial": losses.adversarial_loss(verdict.real),
             "classification": losses.class_loss(
@@ -152,6 +165,7 @@ def gan_step(
             ),
             "perceptual": losses.perceptual_loss(batch.real_features, features),
         }
+        terms["anchor"] = 2 * batch.anchored * losses.anchor_loss(batch.real, images)
         if recipe.extra_loss:
             terms["extra"] = recipe.extra_loss(images, batch.real, batch.labels)
         means = {name: terms[name].mean() for name in recipe.weights}

@@ -44,6 +44,7 @@ def gan_recipe(config: ConfigDict, classes: int, extra_loss: ExtraLoss | None = 
         adversarial_weight=gan.adversarial_weight,
         class_weight=gan.class_weight,
         perceptual_weight=gan.perceptual_weight,
+        anchor_weight=gan.anchor_weight,
         class_head=gan.discriminator == "acgan",
         augment=gan.augment,
         average_decay=gan.average_decay,
@@ -51,9 +52,29 @@ def gan_recipe(config: ConfigDict, classes: int, extra_loss: ExtraLoss | None = 
     )
 
 
-def _thumbnails(pixels: np.ndarray) -> Float[np.ndarray, "images 48"]:
-    cell = pixels.shape[1] // 4
-    return pixels.reshape(-1, 4, cell, 4, cell, 3).mean((2, 4), dtype=np.float32).reshape(len(pixels), -1)
+def _thumbnails(pixels: np.ndarray, side: int = 4) -> Float[np.ndarray, "images values"]:
+    cell = pixels.shape[1] // side
+    return (
+        pixels.reshape(-1, side, cell, side, cell, 3).mean((2, 4), dtype=np.float32).reshape(len(pixels), -1)
+    )
+
+
+def image_anchors(images: ImageSet, noise_dim: int, seed: int) -> Float[np.ndarray, "images noise"]:
+    """Each image's own place in the noise: its whitened principal components within its class.
+
+    Half of a batch is drawn from anchors and must resemble their images. That teaches shapes far sooner than
+    a discriminator does, and leaves no kind of image out. Where a class has too few components, noise fills in.
+    """
+    anchors = np.random.default_rng(seed).standard_normal((len(images), noise_dim), np.float32)
+    for label in np.unique(images.label) if noise_dim else ():
+        rows = np.flatnonzero(images.label == label)
+        thumbnails = _thumbnails(images.pixels[rows], side=16).astype(np.float64)
+        places, spreads, _ = np.linalg.svd(thumbnails - thumbnails.mean(0), full_matrices=False)
+        places = places[:, spreads > 1e-3][:, :noise_dim]
+        # The sign of a component is arbitrary, and must not change when a run moves to another machine.
+        signs = np.sign(np.sum(places**3, axis=0) + 1e-9)
+        anchors[rows, : places.shape[1]] = places * signs * np.sqrt(len(rows))
+    return anchors
 
 
 def _energy_distance(generated: np.ndarray, real: np.ndarray) -> float:
@@ -110,6 +131,7 @@ def gan_stage(
             training.labels.astype(np.int32),
             images.pixels,
             features,
+            image_anchors(images, recipe.noise_dim, config.seed),
             np.cumsum(counts, dtype=np.int32) - counts,
             counts,
             classifier,
