@@ -182,7 +182,7 @@ def test_the_opening_says_what_is_not_shown(scores, split, mixed, above_chance, 
     scores["encoder"]["above_chance"] = above_chance
     shows, does_not = opening(scores)
     assert words in does_not
-    assert ("no better than" in shows) != above_chance
+    assert ("not clearly above" in shows) != above_chance
 
 
 def test_the_summary_warns_only_below_half_the_real_variety(scores):

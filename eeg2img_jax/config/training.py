@@ -36,14 +36,14 @@ GAN_KEYS = {
     ),
     "batch_size": Key(32, "Images in a step, over all devices.", least=2),
     "noise_dim": Key(32, "Noise values beside the code. 0 means no noise, as in the paper."),
-    "learning_rate": Key(1e-3, "Adam's rate for the generator."),
-    "discriminator_rate_ratio": Key(1.0, "The discriminator's rate as a multiple of the generator's."),
+    "learning_rate": Key(2e-3, "Adam's rate for the generator."),
+    "discriminator_rate_ratio": Key(0.5, "The discriminator's rate as a multiple of the generator's."),
     "beta1": Key(0.0, "Adam's β1.", most=0.999),
     "beta2": Key(0.99, "Adam's β2.", most=0.99999),
     "adversarial_weight": Key(1.0, "Weight of the adversarial loss."),
-    "class_weight": Key(0.0, "Weight of the class loss."),
+    "class_weight": Key(0.3, "Weight of the class loss."),
     "perceptual_weight": Key(0.0, "Weight of the perceptual loss."),
-    "anchor_weight": Key(20.0, "Weight of the anchor loss, which needs noise."),
+    "anchor_weight": Key(40.0, "Weight of the anchor loss, which needs noise."),
     "augment": Key(
         0.3, "Strength of the colour changes in differentiable augmentation. 0 turns all of it off.", most=1
     ),

@@ -23,7 +23,7 @@ def opening(scores: Scores) -> tuple[str, str]:
     """What the run shows, and what it doesn't."""
     encoder, split = scores["encoder"], scores["split"]
     where = f"a mixed split ({split})" if scores["mixed"] else f"held-out {_HELD_OUT[split]}"
-    beside = "against" if encoder["above_chance"] else "which is no better than"
+    beside = "against" if encoder["above_chance"] else "which is not clearly above"
     guess = f"{share(scores['chance'])} by chance"
     if scores["majority"] > scores["chance"] + 0.01:
         guess = f"{share(scores['majority'])} for always naming the commonest class"

@@ -5,7 +5,9 @@ from typing import Any
 Scores = dict[str, Any]
 
 MIXED_WARNING = "MIXED split: these results are no evidence of brain decoding, and may not hold for new EEG."
-_CHANCE_WARNING = "AT CHANCE: on held-out EEG the encoder does no better than a guess, and so do its images."
+_CHANCE_WARNING = (
+    "AT CHANCE: on held-out EEG the encoder is not clearly better than a guess, nor are its images."
+)
 _COLLAPSED = 0.5  # of the real images' variety
 
 

@@ -63,7 +63,7 @@ def image_anchors(images: ImageSet, noise_dim: int, seed: int) -> Float[np.ndarr
     """Each image's own place in the noise: its whitened principal components within its class.
 
     Half of a batch is drawn from anchors and must resemble their images. That teaches shapes far sooner than
-    a discriminator does, and leaves no kind of image out. Where a class has too few components, noise fills in.
+    a discriminator does, and leaves no kind of image out. Noise fills in for components that a class lacks.
     """
     anchors = np.random.default_rng(seed).standard_normal((len(images), noise_dim), np.float32)
     for label in np.unique(images.label) if noise_dim else ():
