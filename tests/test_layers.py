@@ -64,6 +64,11 @@ def test_folded_upsampling(outputs):
     )
 
 
+@pytest.mark.usefixtures("either_form")
+def test_an_image_smaller_than_the_kernel():
+    assert_same_values_and_gradients(convolve, plain_convolve, normal(2, 2, 2, 4), normal(3, 3, 4, 5))
+
+
 @pytest.mark.parametrize("x", [normal(2, 4, 6, 3), np.round(normal(2, 4, 6, 3))], ids=["distinct", "ties"])
 def test_max_pool(x):
     assert_same_values_and_gradients(max_pool, lambda x: nn.max_pool(x, (2, 2), (2, 2)), x)

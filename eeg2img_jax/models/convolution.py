@@ -16,7 +16,6 @@ from eeg2img_jax.models import devices
 
 Images = Float[Array, "batch height width channels"]
 Kernel = Float[Array, "size size inputs outputs"]
-_correlate = partial(lax.conv_general_dilated, dimension_numbers=("NHWC", "HWIO", "NHWC"))
 
 
 def convolve(x: Images, kernel: Kernel, stride: int = 1) -> Images:
@@ -42,8 +41,18 @@ def _padding(size: int, stride: int) -> tuple[int, int]:
     return (size - stride) // 2, (size - stride + 1) // 2
 
 
+def _correlate(x: Images, kernel: Kernel, stride: int, padding: list[tuple[int, int]]) -> Images:
+    if x.shape[1] < len(
+        kernel
+    ):  # XLA would swap the two, and end in a form that is 20 times as slow on a CPU
+        x, padding = lax.optimization_barrier(jnp.pad(x, [(0, 0), *padding, (0, 0)])), [(0, 0)] * 2
+    return lax.conv_general_dilated(
+        x, kernel, (stride, stride), padding, dimension_numbers=("NHWC", "HWIO", "NHWC")
+    )
+
+
 def _plain(x: Images, kernel: Kernel, stride: int) -> Images:
-    return _correlate(x, kernel, (stride, stride), [_padding(len(kernel), stride)] * 2)
+    return _correlate(x, kernel, stride, [_padding(len(kernel), stride)] * 2)
 
 
 def _plain_transposed(x: Images, kernel: Kernel, stride: int) -> Images:
@@ -60,7 +69,7 @@ def _transposed_by_phases(x: Images, kernel: Kernel, stride: int) -> Images:
     kernel = kernel.swapaxes(2, 3)
     cells = [
         [
-            _correlate(x, kernel[top::stride, left::stride][::-1, ::-1], (1, 1), [above, beside])
+            _correlate(x, kernel[top::stride, left::stride][::-1, ::-1], 1, [above, beside])
             for left, beside in phases
         ]
         for top, above in phases
