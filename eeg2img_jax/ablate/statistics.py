@@ -13,7 +13,7 @@ def _combine(
     runs: Sequence[Scores], function: Callable[[np.ndarray], Any], keep_text: bool = False
 ) -> Scores:
     """Applies `function` to each number that all runs have. Methods, lists and seeds are left out."""
-    combined = {}
+    combined: Scores = {}
     for name, first in runs[0].items():
         values = [run.get(name) for run in runs]
         if name in ("seed", "format") or name.endswith("method"):

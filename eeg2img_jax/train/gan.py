@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jaxtyping import Array, Float, Int, PRNGKeyArray, UInt8
 
@@ -26,13 +27,13 @@ ExtraLoss = Callable[[Images, Images, Int[Array, " batch"]], Float[Array, " batc
 class GanData(NamedTuple):
     """All that is frozen, computed once. Images are sorted by class."""
 
-    conditions: Float[Array, "windows condition"]
-    labels: Int[Array, " windows"]
-    pixels: UInt8[Array, "images size size 3"]
-    features: Float[Array, "images features"]
-    anchors: Float[Array, "images noise"]  # see `image_anchors`
-    class_start: Int[Array, " classes"]
-    class_count: Int[Array, " classes"]
+    conditions: Float[Array | np.ndarray, "windows condition"]
+    labels: Int[Array | np.ndarray, " windows"]
+    pixels: UInt8[Array | np.ndarray, "images size size 3"]
+    features: Float[Array | np.ndarray, "images features"]
+    anchors: Float[Array | np.ndarray, "images noise"]  # see `image_anchors`
+    class_start: Int[Array | np.ndarray, " classes"]
+    class_count: Int[Array | np.ndarray, " classes"]
     classifier: Variables
 
 
@@ -98,8 +99,9 @@ def gan_init(key: PRNGKeyArray, *, recipe: GanRecipe, condition_size: int) -> Ga
     )
 
 
-def _draw_batch(key: PRNGKeyArray, data: GanData, recipe: GanRecipe) -> _Batch:
+def _draw_batch(key: PRNGKeyArray, data: Any, recipe: GanRecipe) -> _Batch:
     """Windows at random, each with a random real image of its class."""
+    data = jax.tree.map(jnp.asarray, data)
     window_key, image_key, noise_key = jax.random.split(key, 3)
     windows = jax.random.randint(window_key, (recipe.batch_size,), 0, len(data.labels))
     labels = data.labels[windows]
@@ -157,12 +159,12 @@ def gan_step(
         # XLA drops whatever no weighted term uses, such as the classifier.
         verdict, seen = judge(discriminator.variables["params"], images, generator_key)
         # Augmentation makes the frozen classifier harder to fool with a pattern.
-        features, logits = recipe.classifier.apply(data.classifier, seen)
+        classified: Any = recipe.classifier.apply(data.classifier, seen)
+        features, logits = classified[0], verdict.class_logits if recipe.class_head else classified[1]
+        assert logits is not None, "class_head needs a discriminator that has one"
         terms = {
             "adversarial": losses.adversarial_loss(verdict.real),
-            "classification": losses.class_loss(
-                verdict.class_logits if recipe.class_head else logits, batch.labels
-            ),
+            "classification": losses.class_loss(logits, batch.labels),
             "perceptual": losses.perceptual_loss(batch.real_features, features),
         }
         terms["anchor"] = 2 * batch.anchored * losses.anchor_loss(batch.real, images)

@@ -25,7 +25,7 @@ class Examples(NamedTuple):
     inputs: Array | np.ndarray
     labels: Int[Array | np.ndarray, " examples"]
     order: Int[Array | np.ndarray, " examples"]
-    count: Int[Array | np.ndarray, ""]
+    count: Int[Array | np.ndarray, ""]  # type: ignore[assignment]  # hides tuple.count
 
 
 class Network(NamedTuple):
