@@ -66,6 +66,11 @@ def audit_windows(config: ConfigDict, windows: Windows) -> dict[str, Any]:
     sources = {"channel_means": features["channel_means"]} | ({} if codes is None else {"code": codes})
     identifies = identification(windows, sources, config.seed)
     result["sentences"] += _identity_sentences(identifies)
+    if result["design"]["one_class_recordings"] and any(row["split"] == "recording" for row in rows):
+        result["sentences"].append(
+            "New recordings can score below chance: they resemble the same person's other recordings, which "
+            "have other classes."
+        )
 
     def best(classes: str) -> dict[str, float]:
         chosen = (row for row in rows if row["classes"] == classes)

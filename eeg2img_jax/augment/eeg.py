@@ -38,8 +38,12 @@ def augment(
     key: PRNGKeyArray, x: Window, partner: Window, strength: float, rate_hz: float
 ) -> tuple[Window, Float[Array, ""]]:
     """The changed window, and the share of `partner` in it. `strength` runs from 0 to 1."""
-    share_key, channel_key, jitter_key, mask_key = jax.random.split(key, 4)
+    share_key, channel_key, jitter_key, coin_key, mask_key = jax.random.split(key, 5)
     share = jax.random.uniform(share_key, maxval=strength / 2)
-    x = mix_channels(channel_key, blend(x, partner, share), 0.7 * strength)
-    x = jitter(jitter_key, x, round(strength * _JITTER_SECONDS * rate_hz))
-    return mask_time(mask_key, x, strength / 4), share
+    x = blend(x, partner, share)
+    moved = jitter(
+        jitter_key, mix_channels(channel_key, x, strength), round(strength * _JITTER_SECONDS * rate_hz)
+    )
+    # Half the windows pass for a stranger's. The rest keep the exact topography and latency of known people.
+    x = jnp.where(jax.random.bernoulli(coin_key), moved, x)
+    return mask_time(mask_key, x, strength / 2), share

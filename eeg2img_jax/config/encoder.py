@@ -16,9 +16,8 @@ KEYS = {
     "steps": Key(500, "Training steps.", least=1),
     "batch_size": Key(64, "Windows in a step, over all devices.", least=2),
     "optimizer": Key("adamw", "Muon fits a large training set in far fewer steps.", ("adamw", "muon")),
-    "learning_rate": Key(5e-3, "Peak of the rate, which warms up and then falls as a cosine."),
-    "weight_decay": Key(0.1, "Decoupled weight decay, of matrices only."),
-    "label_smoothing": Key(0.2, "Share of each label that is spread over all classes.", most=1),
+    "learning_rate": Key(0.01, "Peak of the rate, which warms up and then falls as a cosine."),
+    "weight_decay": Key(1.0, "Decoupled weight decay, of matrices only."),
     "augment": Key(1.0, "Strength of mixup, channel mixing, jitter and masking. 0 turns them off.", most=1),
     "most_validation": Key(
         0.2,
@@ -38,6 +37,5 @@ PAPER = {
     "encoder.optimizer": "muon",
     "encoder.learning_rate": 0.03,
     "encoder.weight_decay": 0.05,
-    "encoder.label_smoothing": 0.0,
     "encoder.augment": 0.0,
 }

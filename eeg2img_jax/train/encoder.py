@@ -93,6 +93,5 @@ def encoder_stage(
         batch_size=settings.batch_size,
         optimizer=_optimizer(settings),
         make_batch=make_batch,
-        label_smoothing=settings.label_smoothing,
         fitted=fitted,
     )
