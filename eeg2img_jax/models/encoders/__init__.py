@@ -3,7 +3,6 @@
 from typing import Any
 
 import flax.linen as nn
-import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
@@ -34,7 +33,8 @@ class Encoder(nn.Module):
         x = x if self.takes_preprocessed else self.preprocess(jnp.asarray(x, jnp.float32))
         hidden = nn.gelu(dense(self.code_size, name="code")(self.body(x, train)).astype(jnp.float32))
         # Mean 0 and deviation 1 within each code, like the noise that a generator usually gets.
-        code = jax.nn.standardize(hidden, algorithm="stable") if self.code_size > 2 else hidden
+        normalise = nn.LayerNorm(1e-5, use_bias=False, use_scale=False, use_fast_variance=False)
+        code = normalise(hidden) if self.code_size > 2 else hidden
         return code, dense(self.classes, gain=0.1, name="logits")(code).astype(jnp.float32)
 
 
