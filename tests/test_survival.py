@@ -200,14 +200,12 @@ def test_the_users_own_files_are_not_written_over(tiny_data, tmp_path):
 
 def test_running_out_of_memory_names_the_keys(tiny_data, tmp_path):
     config = tiny_config(tiny_data)
-    huge = replace(
-        walk(1),
-        name="gan",
-        step=lambda state, data, key: (
-            state,
-            {"loss": jnp.sort(jnp.full((2**24, 2**22), state["count"]))[5, 5] * 1.0},
-        ),
-    )
+
+    def step(state, data, key):
+        line = jax.random.normal(key, (2**22,))
+        return state, {"loss": jnp.sort(line[:, None] * line)[5, 5]}  # 64 TiB
+
+    huge = replace(walk(1), name="gan", step=step)
     with pytest.raises(RunError, match=r"out of device memory\. Lower gan\.batch_size"):
         Job(config, InputCache().read(config), tmp_path).run(huge)
 

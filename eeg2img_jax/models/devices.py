@@ -36,7 +36,8 @@ def local_share(whole_batch: Array) -> Array:
     """This device's rows of an array that every device has drawn alike."""
     if shard_count() == 1:
         return whole_batch
-    return whole_batch.reshape(shard_count(), -1, *whole_batch.shape[1:])[jax.lax.axis_index(AXIS)]
+    rows = len(whole_batch) // shard_count()
+    return jax.lax.dynamic_slice_in_dim(whole_batch, rows * jax.lax.axis_index(AXIS), rows)
 
 
 def example_keys(key: PRNGKeyArray, local_examples: int) -> PRNGKeyArray:
