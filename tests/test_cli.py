@@ -9,11 +9,10 @@ from PIL import Image
 from simulated import ROOT, flags, tiny_changes
 
 from eeg2img_jax.cli import main
-from eeg2img_jax.config import flatten, load_config
+from eeg2img_jax.config import flatten, load_config, repeat_command
 from eeg2img_jax.config.ablation import load_ablation
 from eeg2img_jax.errors import UserError
 from eeg2img_jax.files import read_json
-from eeg2img_jax.pipeline.run import repeat_command
 from eeg2img_jax.pipeline.scores import against_chance
 
 
@@ -98,7 +97,7 @@ def test_presets_load_by_name_and_by_path(path):
 
 def test_the_repeat_command_gives_the_same_config():
     config = load_config("thoughtviz", {"data.eeg": "my files; $(rm)"})
-    _, _, preset, *words = shlex.split(repeat_command(config))
+    _, _, _, preset, *words = shlex.split(repeat_command("train", config))
     changes = dict(word.removeprefix("--config.").split("=", 1) for word in words)
     assert flatten(load_config(preset, changes)) == flatten(config)
 

@@ -116,7 +116,7 @@ def test_batches_do_not_depend_on_the_devices_and_no_test_window_shapes_training
 def accuracy_after_training(windows, changes, network=None):
     config, split = load_config("default", changes), make_split(windows, "auto", 0)
     weights = run_stage(encoder_stage(config, windows, split, network), 0).weights
-    module = build_encoder(config.encoder.to_dict(), len(windows.classes), network)
+    module = network or build_encoder(config.encoder.to_dict(), len(windows.classes))
     logits = jax.jit(module.apply)(weights, windows.x[split.test])[1]
     return (logits.argmax(-1) == windows.label[split.test]).mean()
 

@@ -21,9 +21,9 @@ from eeg2img_jax.files import read_json
 from eeg2img_jax.pipeline import notices, run, train
 from eeg2img_jax.pipeline.inputs import InputCache
 from eeg2img_jax.pipeline.stages import Job
-from eeg2img_jax.pipeline.workdir import locked
 from eeg2img_jax.train.keeper import Keeper
 from eeg2img_jax.train.loop import Observer, Stage, run_stage
+from eeg2img_jax.workdir import locked
 
 RESULTS = ("model/weights.safetensors", "scores.json", "metrics.jsonl", "samples.png")
 

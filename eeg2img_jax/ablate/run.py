@@ -19,8 +19,8 @@ from eeg2img_jax.pipeline import notices
 from eeg2img_jax.pipeline.inputs import InputCache
 from eeg2img_jax.pipeline.run import check_job, finish_job
 from eeg2img_jax.pipeline.stages import Job
-from eeg2img_jax.pipeline.workdir import locked, publish, refuse_other_results
 from eeg2img_jax.report import write_ablation_report, write_sheet
+from eeg2img_jax.workdir import locked, publish, refuse_other_results
 
 FORMAT = 1
 _GRID_COLUMNS = 20

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock, Timeout
 from ml_collections import ConfigDict
 
 from eeg2img_jax import console, parallel
@@ -13,23 +12,17 @@ from eeg2img_jax.audit.permutation import exchange
 from eeg2img_jax.audit.show import save_figure, table_text
 from eeg2img_jax.audit.table import COLUMNS, accuracy_rows, identification
 from eeg2img_jax.audit.verdict import judge, labelled_in_order
+from eeg2img_jax.config import repeat_command
 from eeg2img_jax.data.prepare import load_windows
 from eeg2img_jax.data.split import make_split
 from eeg2img_jax.errors import UserError
 from eeg2img_jax.files import write_json
 from eeg2img_jax.models.encoders import check_window
 from eeg2img_jax.records import Windows
+from eeg2img_jax.report import write_audit_report
+from eeg2img_jax.workdir import locked, publish, refuse_other_results
 
 FORMAT = 1
-_OTHER_RESULTS = ("run.json", "scores.json", "ablation.json", "metrics.jsonl", "checkpoints", "model")
-
-
-def _refuse_other_results(workdir: Path) -> None:
-    if taken := [name for name in _OTHER_RESULTS if (workdir / name).exists()]:
-        raise UserError(
-            f"{workdir} holds a training run ({', '.join(taken)}), and the audit would write over its "
-            "config.json. Name another --workdir."
-        )
 
 
 def _caption(config: ConfigDict, windows: Windows, chance: float, majority: float) -> str:
@@ -101,22 +94,24 @@ def audit_windows(config: ConfigDict, windows: Windows) -> dict[str, Any]:
 
 
 def run_audit(config: ConfigDict, workdir: str | Path, eeg: Any = None) -> dict[str, Any]:
-    """Writes audit.json, audit.png, audit.pdf and config.json. `eeg` replaces `data.eeg`, as in `train`."""
+    """Writes audit.json, its figure and its report. `eeg` replaces `data.eeg`, as in `train`."""
     workdir = Path(workdir)
     if not config.data.eeg and eeg is None:
         raise UserError("data.eeg is not set. Name your recordings with --config.data.eeg=DIR.")
-    _refuse_other_results(workdir)
+    if not (workdir / "audit.json").exists():
+        refuse_other_results(workdir)
     parallel.setup()
     windows = load_windows(config.data, eeg)
     if config.audit.steps:
         check_window(config.encoder, windows.x.shape[-1])
-    workdir.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(workdir / ".lock", timeout=0):
-            result = audit_windows(config, windows)
-            save_figure(result, workdir / "audit.png", workdir / "audit.pdf")
-            write_json(workdir / "config.json", config.to_dict())
-            write_json(workdir / "audit.json", result)
-    except Timeout:
-        raise UserError(f"Another run is using {workdir}. Wait for it, or name another --workdir.") from None
+
+    def write(folder: Path) -> None:
+        save_figure(result, folder / "audit.png", folder / "audit.pdf")
+        write_json(folder / "config.json", config.to_dict())
+        write_json(folder / "audit.json", result)
+        write_audit_report(folder, result, repeat_command("audit", config))
+
+    with locked(workdir):
+        result = audit_windows(config, windows)
+        publish(workdir, write)
     return result

@@ -18,4 +18,4 @@ def run(args: argparse.Namespace) -> None:
     from eeg2img_jax.audit import run_audit, summarise_audit
 
     workdir = Path(args.workdir or Path("runs", f"{Path(args.config).stem}-audit"))
-    print(f"\n{summarise_audit(run_audit(config, workdir))}\n\nSee {workdir / 'audit.png'}.")
+    print(f"\n{summarise_audit(run_audit(config, workdir))}\n\nSee {workdir / 'report.html'}.")

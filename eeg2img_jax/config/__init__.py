@@ -3,6 +3,7 @@
 import difflib
 import math
 import runpy
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -103,7 +104,9 @@ def run_config_file(name: str | Path) -> Any:
         raise
     except Exception as error:
         cause = " ".join(str(error).split())
-        raise UserError(f"{path} gives no config: {type(error).__name__}: {cause} Mend get_config().") from error
+        raise UserError(
+            f"{path} gives no config: {type(error).__name__}: {cause} Mend get_config()."
+        ) from error
 
 
 def load_config(name: str | Path = "default", changes: Mapping[str, Any] | None = None) -> ConfigDict:
@@ -112,3 +115,10 @@ def load_config(name: str | Path = "default", changes: Mapping[str, Any] | None 
     if not isinstance(config, ConfigDict):
         raise UserError(f"{name} is not the config of one run. If it is an ablation, use `eeg2img ablate`.")
     return override(config, changes or {})
+
+
+def repeat_command(command: str, config: ConfigDict) -> str:
+    """A shell line that gives `config` without any file."""
+    changed = {name: value for name, value in flatten(config).items() if value != KEYS[name].default}
+    flags = (f"--config.{name}={value}" for name, value in changed.items())
+    return shlex.join(["eeg2img", command, "--config", "default", *flags])

@@ -2,7 +2,6 @@
 
 import inspect
 import re
-import shlex
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from ml_collections import ConfigDict
 
 from eeg2img_jax import checkpoint, console, parallel
 from eeg2img_jax.bundle import save_model
-from eeg2img_jax.config import KEYS, flatten, load_config, override
+from eeg2img_jax.config import load_config, override, repeat_command
 from eeg2img_jax.evaluate import check_available
 from eeg2img_jax.files import content_hash, read_json, write_json
 from eeg2img_jax.models.encoders import check_window
@@ -21,16 +20,11 @@ from eeg2img_jax.pipeline import notices
 from eeg2img_jax.pipeline.inputs import InputCache
 from eeg2img_jax.pipeline.scores import score_run
 from eeg2img_jax.pipeline.stages import Job, train_stages
-from eeg2img_jax.pipeline.workdir import claim, is_finished, locked, publish, versions
 from eeg2img_jax.report import RunEvidence, Samples, write_run_report, write_samples
 from eeg2img_jax.train.gan import ExtraLoss
+from eeg2img_jax.workdir import claim, is_finished, locked, publish, versions
 
 _SAMPLES_A_CLASS = 10
-
-
-def repeat_command(config: ConfigDict) -> str:
-    changed = {name: value for name, value in flatten(config).items() if value != KEYS[name].default}
-    return shlex.join(["eeg2img", "--config", "default", *(f"--config.{k}={v}" for k, v in changed.items())])
 
 
 def _python_only(job: Job) -> str:
@@ -99,7 +93,7 @@ def finish_job(job: Job, report: bool) -> dict[str, Any]:
         if report:
             run = RunEvidence(
                 config=config.to_dict(),
-                command=repeat_command(config) + _python_only(job),
+                command=repeat_command("train", config) + _python_only(job),
                 scores=scores,
                 history=job.history,
                 windows=windows,

@@ -1,7 +1,6 @@
 """The stage that trains the EEG encoder."""
 
 from functools import partial
-from typing import cast
 
 import flax.linen as nn
 import jax
@@ -71,7 +70,7 @@ def encoder_stage(
     inputs, fitted, make_batch = windows.x, None, plain_batch
     if network is None:
         check_window(settings, windows.x.shape[-1])
-        module = cast(Encoder, build_encoder(settings, classes))
+        module = build_encoder(settings, classes)
         inputs, fitted = _preprocessed(module, windows, split)
         network = module.clone(takes_preprocessed=True)
         if settings.augment:

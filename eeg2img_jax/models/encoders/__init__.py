@@ -38,10 +38,8 @@ class Encoder(nn.Module):
         return code, dense(self.classes, gain=0.1, name="logits")(code).astype(jnp.float32)
 
 
-def build_encoder(settings: Any, classes: int, own: nn.Module | None = None) -> nn.Module:
-    """`settings` is the `encoder` section of a config, or a mapping with its keys. `own` takes its place."""
-    if own is not None:
-        return own
+def build_encoder(settings: Any, classes: int) -> Encoder:
+    """`settings` is the `encoder` section of a config, or a mapping with its keys."""
     model, size = settings["model"], (settings["width"], settings["depth"])
     band = settings["low_hz"], settings["high_hz"]
     preprocess, body = {

@@ -9,7 +9,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax.scipy.fft import dct, idct
 from jaxtyping import Array, Float
-from scipy import fft, signal
 
 Signal = Float[Array, "batch channels samples"]
 Fitted = dict[str, np.ndarray]
@@ -44,6 +43,8 @@ class BandPass(nn.Module):
     high_hz: float = 45.0
 
     def fit(self, x: Float[np.ndarray, "windows channels samples"], rate_hz: float) -> Fitted:
+        from scipy import fft, signal  # slow to import, and a saved model never needs them
+
         hz = np.arange(x.shape[-1]) * rate_hz / (2 * x.shape[-1])
         passed = ((hz >= self.low_hz) & (hz <= self.high_hz)).astype(np.float32)
         spectrum = fft.dct(signal.detrend(x - x[..., :1]), norm="ortho") * passed

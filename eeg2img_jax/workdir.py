@@ -19,6 +19,7 @@ from eeg2img_jax.files import read_json, write_json
 
 FORMAT = 1
 _RESULTS = (
+    "run.json",
     "scores.json",
     "audit.json",
     "ablation.json",
