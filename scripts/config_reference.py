@@ -7,7 +7,7 @@ INTRO = """\
 
 <!-- Made by: python scripts/config_reference.py > docs/config.md -->
 
-`--config` takes a preset's name or a Python file with `get_config()`; copy one from `configs/` to start your own.
+`--config` takes a preset's name or a Python file with `get_config()`. To write one, copy from `configs/`.
 `--config.KEY=VALUE` changes one key. The defaults below are the preset `default`.
 
 | Preset | Is |

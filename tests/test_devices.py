@@ -78,9 +78,12 @@ def test_the_papers_batch_is_rounded_up_on_eight_devices():
     assert result.stdout == "104\n"
 
 
-@pytest.mark.parametrize("preset", ["default", "paper", "thoughtviz", "acgan"])
-def test_steps_lower_for_accelerators_in_bfloat16(preset, tiny_data, monkeypatch):
-    built = stages(tiny_data, preset)
+@pytest.mark.parametrize(
+    ("preset", "changes"),
+    [("default", {}), ("default", {"gan.noise_dim": 0}), ("paper", {}), ("thoughtviz", {}), ("acgan", {})],
+)
+def test_steps_lower_for_accelerators_in_bfloat16(preset, changes, tiny_data, monkeypatch):
+    built = stages(tiny_data, preset, changes)
     monkeypatch.setattr(devices, "on_cpu", lambda: False)
     for stage in built:
         start_carry, advance = stage_functions(stage)

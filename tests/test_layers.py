@@ -54,7 +54,7 @@ def test_convolution_and_its_transpose(size, stride, inputs, outputs):
 
 
 @pytest.mark.usefixtures("either_form")
-@pytest.mark.parametrize("outputs", [3, 9])
+@pytest.mark.parametrize("outputs", [3, 17])
 def test_folded_upsampling(outputs):
     assert_same_values_and_gradients(
         upsample_convolve,

@@ -6,7 +6,7 @@ from eeg2img_jax.config import override
 from eeg2img_jax.config.ablation import Ablation, load_ablation
 
 # Inverse to the CPU time of each one's step.
-STEPS = {"default": 2000, "paper": 2240, "thoughtviz": 1810, "acgan": 2460, "acgan_onehot": 2460}
+STEPS = {"default": 2000, "paper": 2290, "thoughtviz": 1760, "acgan": 2490, "acgan_onehot": 2490}
 
 
 def get_config() -> Ablation:

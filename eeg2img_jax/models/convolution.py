@@ -16,6 +16,7 @@ from eeg2img_jax.models import devices
 
 Images = Float[Array, "batch height width channels"]
 Kernel = Float[Array, "size size inputs outputs"]
+_WIDE = 16  # output channels from which a matrix product for each tap fills the CPU's vectors
 
 
 def convolve(x: Images, kernel: Kernel, stride: int = 1) -> Images:
@@ -28,13 +29,34 @@ def convolve_transposed(x: Images, kernel: Kernel, stride: int) -> Images:
 
 
 def upsample_convolve(x: Images, kernel: Float[Array, "3 3 inputs outputs"]) -> Images:
-    """Nearest-neighbour doubling and then a 3×3 convolution, at 4/9 of the arithmetic.
-
-    Taps that fall on copies of one pixel are added beforehand.
-    """
+    """Nearest-neighbour doubling and then a 3×3 convolution, with neither done at the large size."""
+    if devices.on_cpu() and kernel.shape[-1] >= _WIDE:
+        return _upsample_by_taps(x, kernel)
+    # Adding the taps that fall on copies of one pixel leaves 4/9 of the arithmetic.
     taps = np.array([[0, 0, 1], [0, 1, 1], [1, 1, 0], [1, 0, 0]], np.float32)
     folded = jnp.einsum("ai,bj,ijcd->abdc", taps, taps, kernel, precision="highest")
     return convolve_transposed(x, folded.astype(x.dtype), 2)
+
+
+def _upsample_by_taps(x: Images, kernel: Kernel) -> Images:
+    """Each tap meets each small pixel once, which is 1/4 of the arithmetic. Sums of neighbours do the rest."""
+
+    def moved(y: Images, by: int, axis: int) -> Images:
+        return lax.pad(y, 0.0, [(by, -by, 0) if index == axis else (0, 0, 0) for index in range(4)])
+
+    def even_and_odd(before: Images, centre: Images, after: Images, axis: int) -> list[Images]:
+        return [moved(before, 1, axis) + centre + after, before + centre + moved(after, -1, axis)]
+
+    (batch, height, width, inputs), rows = x.shape, []
+    for row in range(3):
+        left, centre, right = (
+            (x.reshape(-1, inputs) @ kernel[row, column]).reshape(batch, height, width, -1)
+            for column in range(3)
+        )
+        rows.append(jnp.concatenate(even_and_odd(left, centre, right, axis=2), -1))
+    return jnp.stack(even_and_odd(rows[0], rows[1], rows[2], axis=1), 2).reshape(
+        batch, 2 * height, 2 * width, -1
+    )
 
 
 def _padding(size: int, stride: int) -> tuple[int, int]:
