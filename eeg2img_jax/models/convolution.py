@@ -39,7 +39,7 @@ def upsample_convolve(x: Images, kernel: Float[Array, "3 3 inputs outputs"]) -> 
 
 
 def _upsample_by_taps(x: Images, kernel: Kernel) -> Images:
-    """Each tap meets each small pixel once, which is 1/4 of the arithmetic. Sums of neighbours do the rest."""
+    """Each tap meets each small pixel once, at 1/4 of the arithmetic. Sums of neighbours do the rest."""
 
     def moved(y: Images, by: int, axis: int) -> Images:
         return lax.pad(y, 0.0, [(by, -by, 0) if index == axis else (0, 0, 0) for index in range(4)])

@@ -1,0 +1,91 @@
+"""The work that we time, through the product's own stages. Each function gives a call that does it once."""
+
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+from ml_collections import ConfigDict
+
+from benchmarks.shapes import Shape, Work, random_pixels, random_trials
+from eeg2img_jax import infer, parallel
+from eeg2img_jax.bundle import Model
+from eeg2img_jax.config import override
+from eeg2img_jax.data.prepare import load_windows
+from eeg2img_jax.data.split import make_split
+from eeg2img_jax.models.classifiers import ImageClassifier
+from eeg2img_jax.models.condition import fit_code_statistics
+from eeg2img_jax.models.encoders import build_encoder
+from eeg2img_jax.models.layers import to_pixels
+from eeg2img_jax.records import ImageSet
+from eeg2img_jax.train.classifier import classifier_stage
+from eeg2img_jax.train.encoder import encoder_stage
+from eeg2img_jax.train.gan_stage import Conditions, gan_recipe, gan_stage
+from eeg2img_jax.train.loop import Stage, stage_functions, stage_seed
+
+
+def stepping(stage: Stage, together: int = 0) -> Work:
+    """`together` fits share each step through `vmap`."""
+    start, advance = stage_functions(stage)
+    seed = stage_seed(0, stage.name)
+    if together:
+        start, advance = jax.vmap(start), jax.vmap(advance, (0, None))
+        seed = np.stack([stage_seed(index, stage.name) for index in range(together)])
+    carry, data = parallel.replicate((jax.jit(start)(seed), stage.data))
+    advance = parallel.sharded(advance, donate_first=True)
+
+    def step() -> Any:
+        nonlocal carry
+        carry = advance(carry, data)
+        return carry.step
+
+    return step
+
+
+def _images(config: ConfigDict, shape: Shape) -> ImageSet:
+    classes = tuple(map(str, range(shape.classes)))
+    return ImageSet(random_pixels(256, config.data.image_size), np.arange(256) % shape.classes, classes)
+
+
+def gan_step(config: ConfigDict, shape: Shape) -> Work:
+    images = _images(config, shape)
+    classifier = jax.jit(ImageClassifier(shape.classes).init)(jax.random.key(0), images.pixels[:1])
+    conditions = Conditions(
+        np.random.default_rng(0).standard_normal((999, 100), np.float32), np.arange(999) % shape.classes
+    )
+    return stepping(gan_stage(config, conditions, conditions, images, classifier))
+
+
+def encoder_step(config: ConfigDict, shape: Shape, together: int = 0) -> Work:
+    windows = load_windows(override(config, {"data.window": shape.samples}).data, random_trials(shape, 999))
+    return stepping(encoder_stage(config, windows, make_split(windows, "recording", 0)), together)
+
+
+def classifier_step(config: ConfigDict, shape: Shape) -> Work:
+    return stepping(
+        classifier_stage(config, "classifier", ImageClassifier(shape.classes), _images(config, shape))
+    )
+
+
+def generation(config: ConfigDict, shape: Shape, count: int, batch_size: int) -> Work:
+    """From windows on the host to bytes on the host."""
+    windows: Any = random_trials(shape, count)["x"]
+    encoder, generator = (
+        build_encoder(config.encoder, shape.classes),
+        gan_recipe(config, shape.classes).generator,
+    )
+    model = Model(encoder, generator, (), ("",) * shape.channels, 128.0, shape.samples, config.to_dict(), {})
+    codes, key = np.eye(config.encoder.code_size, dtype=np.float32), jax.random.key(0)
+    params = {
+        "encoder": jax.jit(encoder.init)(key, windows[:1]),
+        "condition": fit_code_statistics(codes, codes[:, : shape.classes])._asdict(),
+        "generator": jax.jit(generator.init)(key, codes, codes[:, :0]),
+    }
+
+    def draw(params: Any, eeg: Any) -> Any:
+        return to_pixels(infer.generate(model, params, infer.encode(model, params, eeg)))
+
+    if count > 1:
+        return partial(parallel.batched(draw, params, batch_size), windows)
+    params, compiled = jax.device_put(params), jax.jit(draw)
+    return lambda: np.asarray(compiled(params, windows))
