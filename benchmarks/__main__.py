@@ -1,6 +1,7 @@
 """Times this project beside PyTorch in one process, and prints a table of medians and ratios."""
 
 import argparse
+import math
 import operator
 import os
 import statistics
@@ -19,7 +20,7 @@ from eeg2img_jax.config import load_config, override
 from eeg2img_jax.models.devices import on_cpu
 from eeg2img_jax.pipeline.notices import gan_step_flops, peak_flops
 
-_ROUNDS, _ROUND_SECONDS = 5, 0.4
+_ROUNDS, _ROUND_SECONDS, _WARM_SECONDS = 5, 1.0, 2.0
 
 
 class Case(NamedTuple):
@@ -114,8 +115,15 @@ def medians(works: list[Work]) -> list[float]:
     calls = []
     for work in works:
         seconds_a_call(work, 1)  # compiles
-        calls.append(max(round(_ROUND_SECONDS / seconds_a_call(work, 1)), 1))
-    rounds = [[seconds_a_call(*pair) for pair in zip(works, calls, strict=True)] for _ in range(_ROUNDS)]
+        # The heap grows during the first calls.
+        warm = seconds_a_call(work, math.ceil(_WARM_SECONDS / seconds_a_call(work, 2)))
+        calls.append(math.ceil(_ROUND_SECONDS / warm))
+
+    def turn(work: Work, count: int) -> float:
+        seconds_a_call(work, 2)  # takes back the memory and the caches that the other side used
+        return seconds_a_call(work, count)
+
+    rounds = [[turn(*pair) for pair in zip(works, calls, strict=True)] for _ in range(_ROUNDS)]
     return [statistics.median(column) for column in zip(*rounds, strict=True)]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from eeg2img_jax.augment import images as augment
-from eeg2img_jax.models import devices
+from eeg2img_jax.models import devices, winograd
 from eeg2img_jax.models.convolution import convolve, convolve_transposed, upsample_convolve
 from eeg2img_jax.models.layers import BatchNorm, Dropout, from_pixels, max_pool, to_pixels
 
@@ -51,6 +51,24 @@ def test_convolution_and_its_transpose(size, stride, inputs, outputs):
         normal(2, 8 // stride, 6 // stride, outputs),
         kernel,
     )
+
+
+@pytest.mark.parametrize(("stride", "height", "width"), [(1, 8, 12), (2, 16, 24), (2, 8, 8)])
+def test_minimal_filtering(stride, height, width):
+    assert_same_values_and_gradients(
+        lambda x, k: winograd.convolve(x, k, stride),
+        lambda x, k: plain_convolve(x, k, stride),
+        normal(2, height, width, 5),
+        normal(stride + 2, stride + 2, 5, 7) / 5,
+    )
+
+
+@pytest.mark.parametrize(
+    ("side", "size", "stride", "pays"),
+    [(16, 3, 1, True), (16, 4, 2, True), (12, 4, 2, False), (16, 3, 2, False), (16, 5, 1, False)],
+)
+def test_minimal_filtering_takes_only_the_layers_that_it_fits(side, size, stride, pays):
+    assert winograd.pays(np.empty((16, side, side, 32)), np.empty((size, size, 32, 32)), stride) == pays
 
 
 @pytest.mark.usefixtures("either_form")

@@ -4,7 +4,7 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jaxtyping import Array
 
-from eeg2img_jax.models.layers import BatchNorm, Conv, Dropout, dense, from_pixels, max_pool
+from eeg2img_jax.models.layers import BatchNorm, Conv, Dropout, PooledConv, dense, from_pixels
 
 _RELU_GAIN = 2**0.5
 
@@ -21,9 +21,9 @@ class ImageClassifier(nn.Module):
     @nn.compact
     def __call__(self, images: Array, train: bool = False) -> tuple[Array, Array]:
         x = _as_images(images)
-        for features in (32, 32, 64):
+        for layer, features in enumerate((32, 32, 64)):
             # ReLU and the maximum commute, and after pooling there is a quarter as much to do.
-            x = nn.relu(max_pool(Conv(features, gain=_RELU_GAIN)(x)))
+            x = nn.relu(PooledConv(features, gain=_RELU_GAIN, name=f"Conv_{layer}")(x))
         x = nn.relu(dense(128, _RELU_GAIN)(x.reshape(len(x), -1)))
         x = nn.relu(dense(64, _RELU_GAIN)(Dropout(0.25)(x, train)))
         return x.astype(jnp.float32), dense(self.classes)(x).astype(jnp.float32)

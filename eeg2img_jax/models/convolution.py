@@ -12,7 +12,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float
 
-from eeg2img_jax.models import devices
+from eeg2img_jax.models import devices, winograd
 
 Images = Float[Array, "batch height width channels"]
 Kernel = Float[Array, "size size inputs outputs"]
@@ -20,7 +20,9 @@ _WIDE = 16  # output channels from which a matrix product for each tap fills the
 
 
 def convolve(x: Images, kernel: Kernel, stride: int = 1) -> Images:
-    return (_cpu_convolve if devices.on_cpu() else _plain)(x, kernel, stride)
+    if not devices.on_cpu():
+        return _plain(x, kernel, stride)
+    return (winograd.convolve if winograd.pays(x, kernel, stride) else _cpu_convolve)(x, kernel, stride)
 
 
 def convolve_transposed(x: Images, kernel: Kernel, stride: int) -> Images:
@@ -41,11 +43,11 @@ def upsample_convolve(x: Images, kernel: Float[Array, "3 3 inputs outputs"]) -> 
 def _upsample_by_taps(x: Images, kernel: Kernel) -> Images:
     """Each tap meets each small pixel once, at 1/4 of the arithmetic. Sums of neighbours do the rest."""
 
-    def moved(y: Images, by: int, axis: int) -> Images:
-        return lax.pad(y, 0.0, [(by, -by, 0) if index == axis else (0, 0, 0) for index in range(4)])
-
     def even_and_odd(before: Images, centre: Images, after: Images, axis: int) -> list[Images]:
-        return [moved(before, 1, axis) + centre + after, before + centre + moved(after, -1, axis)]
+        return [
+            winograd.moved(before, 1, axis) + centre + after,
+            before + centre + winograd.moved(after, -1, axis),
+        ]
 
     (batch, height, width, inputs), rows = x.shape, []
     for row in range(3):

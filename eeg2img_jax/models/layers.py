@@ -63,6 +63,13 @@ class UpsampleConv(Conv):
         return upsample_convolve(x, kernel)
 
 
+class PooledConv(Conv):
+    """Then 2×2 max-pooling. The bias commutes with it, and is added to a quarter as many values."""
+
+    def apply_kernel(self, x: Images, kernel: Array) -> Images:
+        return max_pool(super().apply_kernel(x, kernel))
+
+
 class BatchNorm(nn.Module):
     """Normalises the last axis by the statistics of the whole batch, over all devices."""
 

@@ -18,7 +18,7 @@ from eeg2img_jax.records import Split
 from eeg2img_jax.train.gan_stage import gan_recipe
 
 _NVIDIA_DEVICE = Path("/dev/nvidiactl")
-_SHARE_OF_PEAK = 0.35  # of a large matrix product's speed, as measured over whole runs
+_SHARE_OF_PEAK = 0.4  # of a large matrix product's speed, as measured over whole runs
 _INCEPTION_FLOPS = 11.4e9
 
 
@@ -59,15 +59,14 @@ def forward_flops(module: nn.Module, *examples: np.ndarray) -> float:
 def gan_step_flops(config: ConfigDict, classes: int) -> float:
     """A backward pass costs a forward pass for the inputs' gradient, and another for the weights'."""
     recipe, size = gan_recipe(config, classes), config.data.image_size
-    image, code = (
-        np.zeros((1, size, size, 3), np.float32),
-        np.zeros((1, config.encoder.code_size), np.float32),
-    )
-    flops = 3 * forward_flops(recipe.generator, code, np.zeros((1, recipe.noise_dim), np.float32))
-    flops += 8 * forward_flops(recipe.discriminator, image, np.zeros(1, np.int32))
+    rows = recipe.batch_size // jax.device_count()  # a layer's form can depend on its batch
+    image = np.zeros((rows, size, size, 3), np.float32)
+    code = np.zeros((rows, config.encoder.code_size), np.float32)
+    flops = 3 * forward_flops(recipe.generator, code, np.zeros((rows, recipe.noise_dim), np.float32))
+    flops += 8 * forward_flops(recipe.discriminator, image, np.zeros(rows, np.int32))
     if recipe.perceptual_weight or (recipe.class_weight and not recipe.class_head):
         flops += 2 * forward_flops(recipe.classifier, image)
-    return flops * recipe.batch_size
+    return flops * jax.device_count()
 
 
 def peak_flops() -> float:
