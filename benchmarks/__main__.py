@@ -15,7 +15,7 @@ import jax
 from benchmarks import ours, peer
 from benchmarks.commands import time_commands, time_whole_run
 from benchmarks.shapes import KUMAR, LARGE, Work
-from eeg2img_jax import console, parallel
+from eeg2img_jax import console
 from eeg2img_jax.config import load_config, override
 from eeg2img_jax.models.devices import on_cpu
 from eeg2img_jax.pipeline.notices import gan_step_flops, peak_flops
@@ -158,7 +158,6 @@ def main() -> None:
     parts = args.parts or ("steps", "run", "commands")
     # PyTorch and the commands need room on the same GPU.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    parallel.setup()  # its allocator settings hold for the whole process, PyTorch included
     console.mute()
     print(f"jax {jax.__version__} on {jax.devices()[0].device_kind}")
     print(f"torch {peer.torch.__version__} on {peer.DEVICE}\n")

@@ -58,6 +58,8 @@ if not TYPE_CHECKING:  # A checker that saw `__getattr__` would accept any missp
         if name not in _PLACES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         place, attribute = _PLACES[name].split(":")
+        if name == "train_model":  # its imports start a thread
+            importlib.import_module(f"{__name__}.parallel").keep_freed_memory()
         module = importlib.import_module(f"{__name__}.{place}")
         return getattr(module, attribute) if attribute else module
 

@@ -6,7 +6,7 @@ from eeg2img_jax.config import override
 from eeg2img_jax.config.ablation import Ablation, load_ablation
 
 # Inverse to the CPU time of each one's step.
-STEPS = {"default": 2000, "paper": 2290, "thoughtviz": 1760, "acgan": 2490, "acgan_onehot": 2490}
+STEPS = {"default": 4000, "paper": 4960, "thoughtviz": 3060, "acgan": 4970, "acgan_onehot": 4970}
 
 
 def get_config() -> Ablation:
@@ -17,4 +17,6 @@ def get_config() -> Ablation:
         name: {**changes, **({} if name == "default" else hurried), "gan.steps": STEPS[name]}
         for name, changes in methods.variants.items()
     }
-    return replace(methods, base=override(small, {"eval.samples_all": 500}), variants=variants)
+    return replace(
+        methods, base=override(small, {"eval.samples_all": 500, "gan.validate_every": 500}), variants=variants
+    )
