@@ -79,7 +79,8 @@ def test_code_blocks_run(page, capfd):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_and_named_scripts_exist(page):
     text = page.read_text("utf-8")
-    paths = [page.parent / link for link in re.findall(r"\]\((?!http)([^)#]+)", text)]
+    prose = re.sub(r"`[^`\n]+`", "", text)
+    paths = [page.parent / link for link in re.findall(r"\]\((?!http)([^)#]+)", prose)]
     paths += [ROOT / name for name in re.findall(r"\b(?:scripts|tests|examples)/\w+\.(?:py|sh)", text)]
     assert not [os.path.normpath(path) for path in paths if not path.exists()]
 

@@ -1,6 +1,7 @@
 """Kills, signals, damage and full disks: each gives a clear message, and loses nothing."""
 
 import errno
+import gc
 import json
 import resource
 import shutil
@@ -174,6 +175,15 @@ def test_more_steps_train_on_and_eval_keys_score_again(tiny_data, used, capfd):
     assert "Resuming the gan stage at step 20" in capfd.readouterr().err
     assert scores["generator"]["steps"] == read_json(used / "config.json")["gan"]["steps"] == 30
     assert scores["images"]["judge_method"]["samples"] == 21
+
+
+def test_programs_do_not_pile_up_over_runs(tiny_data, used):
+    loaded = []
+    for steps in (21, 22):
+        train(tiny_config(tiny_data, {"gan.steps": steps}), used)
+        gc.collect()
+        loaded.append(len(jax.devices()[0].client.live_executables()))
+    assert 0 < loaded[1] <= loaded[0]
 
 
 def test_a_run_resumes_on_another_number_of_devices(tiny_data, used):
