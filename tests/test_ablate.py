@@ -50,6 +50,11 @@ def test_the_answer_names_only_differences_beyond_the_spread(kids, words):
     assert words in answer(variants)[0]
 
 
+def test_one_seed_names_the_leader_and_claims_no_more():
+    variants = {name: {"seeds": runs([kid]), **summarise(runs([kid]))} for name, kid in (("a", 2), ("b", 1))}
+    assert answer(variants)[0].startswith("b leads in KID. One seed cannot tell")
+
+
 def test_the_papers_tables_stand_beside_ours():
     by_class = {name.lower(): 0.25 for name in published.DIVERSITY}
     images = {

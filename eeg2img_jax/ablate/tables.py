@@ -68,11 +68,22 @@ def make_tables(variants: Mapping[str, Scores]) -> list[Table]:
     return tables
 
 
+def _leaders(variants: Mapping[str, Scores]) -> str:
+    led: dict[str, list[str]] = {}
+    for column in COLUMNS:
+        means = {name: _figure(summary, column)[0] for name, summary in variants.items()}
+        merits = {name: column.better * mean for name, mean in means.items() if mean is not None}
+        best = [name for name, merit in merits.items() if merit == max(merits.values())]
+        if len(best) == 1 < len(merits):
+            led.setdefault(best[0], []).append(column.title)
+    return "".join(f"{name} leads in {'; '.join(titles)}. " for name, titles in led.items())
+
+
 def answer(variants: Mapping[str, Scores]) -> list[str]:
     """For each variant, the scores in which it differs from the first by more than the spread over seeds."""
     reference, first = next(iter(variants.items()))
     if len(first["seeds"]) < 2:
-        return ["One seed cannot tell a difference from luck. Run more with --seeds."]
+        return [f"{_leaders(variants)}One seed cannot tell a difference from luck. Run more with --seeds."]
     sentences = []
     for name, difference in _differences(variants).items():
         found: dict[str, list[str]] = {"better": [], "worse": []}
