@@ -38,7 +38,8 @@ def either_form(request, monkeypatch):
 
 @pytest.mark.usefixtures("either_form")
 @pytest.mark.parametrize(
-    ("size", "stride", "inputs", "outputs"), [(3, 1, 3, 9), (3, 2, 9, 5), (4, 2, 3, 9), (5, 2, 9, 3)]
+    ("size", "stride", "inputs", "outputs"),
+    [(3, 1, 3, 9), (3, 1, 5, 9), (3, 2, 9, 5), (4, 2, 3, 9), (5, 2, 9, 3)],
 )
 def test_convolution_and_its_transpose(size, stride, inputs, outputs):
     x, kernel = normal(2, 8, 6, inputs), normal(size, size, inputs, outputs)

@@ -16,6 +16,7 @@ from eeg2img_jax.models import devices, winograd
 
 Images = Float[Array, "batch height width channels"]
 Kernel = Float[Array, "size size inputs outputs"]
+_COLOURS = 3
 _WIDE = 16  # output channels from which a matrix product for each tap fills the CPU's vectors
 
 
@@ -107,6 +108,12 @@ def _kernel_gradient(x: Images, output_gradient: Images, size: int, stride: int)
     (batch, height, width, outputs), inputs = output_gradient.shape, x.shape[-1]
     # The barriers stop XLA from fusing the padding and the transpose into slower loops.
     padded = lax.optimization_barrier(jnp.pad(x, [(0, 0), *[_padding(size, stride)] * 2, (0, 0)]))
+    if inputs <= _COLOURS and stride == 1:  # Slices of colour planes spare the gather and the transpose.
+        planes = lax.optimization_barrier(jnp.moveaxis(padded, -1, 0))
+        taps = [planes[..., top : top + height, left : left + width] for top, left in np.ndindex(size, size)]
+        by_tap = lax.optimization_barrier(jnp.concatenate(taps).reshape(size * size * inputs, -1))
+        product = lax.optimization_barrier(by_tap @ output_gradient.reshape(-1, outputs))
+        return product.reshape(size, size, inputs, outputs)
     by_output = lax.optimization_barrier(output_gradient.reshape(-1, outputs).T)
     corners = jnp.meshgrid(
         jnp.arange(batch), jnp.arange(height) * stride, jnp.arange(width) * stride * inputs, indexing="ij"
