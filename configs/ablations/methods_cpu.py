@@ -17,6 +17,4 @@ def get_config() -> Ablation:
         name: {**changes, **({} if name == "default" else hurried), "gan.steps": STEPS[name]}
         for name, changes in methods.variants.items()
     }
-    return replace(
-        methods, base=override(small, {"eval.samples_all": 500, "gan.validate_every": 500}), variants=variants
-    )
+    return replace(methods, base=override(small, {"eval.samples_all": 500}), variants=variants)

@@ -9,9 +9,9 @@ SMALL = {
     "data.image_size": 32,
     "gan.width": 32,
     "gan.batch_size": 32,
-    "gan.steps": 1200,
+    "gan.steps": 3000,
     "gan.learning_rate": 5e-4,
-    "gan.validate_every": 300,
+    "gan.validate_every": 500,
     "eval.samples": 1000,
     "eval.samples_all": 120,
 }
