@@ -41,6 +41,7 @@ def saved_steps(folder: Path) -> list[int]:
 def _manager(folder: Path, read_only: bool) -> Iterator[ocp.CheckpointManager]:
     options = ocp.CheckpointManagerOptions(
         read_only=read_only,
+        save_interval_steps=int(not read_only),  # or orbax warns at every resume
         create=False,
         enable_async_checkpointing=False,
         cleanup_tmp_directories=not read_only,

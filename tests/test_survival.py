@@ -191,6 +191,7 @@ def test_a_run_resumes_on_another_number_of_devices(tiny_data, used):
     process = start("--workdir", used, *flags(changes), env={"JAX_NUM_CPU_DEVICES": "2"})
     output = process.communicate()[0]
     assert process.returncode == 0 and "Resuming the gan stage at step 20" in output, output
+    assert "absl" not in output
     assert [len(entry["devices"]) for entry in read_json(used / "run.json")["starts"]] == [1, 2]
 
 

@@ -16,7 +16,7 @@ def share(value: float | None) -> str:
 
 
 def number(value: float | None, decimals: int = 3) -> str:
-    return "–" if value is None else f"{value:.{1 if abs(value) >= 100 else decimals}f}"
+    return "–" if value is None else f"{value:z.{1 if abs(value) >= 100 else decimals}f}"
 
 
 def _cheap_lines(scores: Scores) -> list[str]:
