@@ -177,13 +177,13 @@ def test_more_steps_train_on_and_eval_keys_score_again(tiny_data, used, capfd):
     assert scores["images"]["judge_method"]["samples"] == 21
 
 
-def test_programs_do_not_pile_up_over_runs(tiny_data, used):
+def test_programs_do_not_pile_up_over_stages():
     loaded = []
-    for steps in (21, 22):
-        train(tiny_config(tiny_data, {"gan.steps": steps}), used)
+    for _ in range(3):
+        run_stage(walk(1), 0)
         gc.collect()
         loaded.append(len(jax.devices()[0].client.live_executables()))
-    assert 0 < loaded[1] <= loaded[0]
+    assert loaded[2] <= loaded[1] <= loaded[0]
 
 
 def test_a_run_resumes_on_another_number_of_devices(tiny_data, used):

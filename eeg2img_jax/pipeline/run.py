@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import flax.linen as nn
-import jax
 import numpy as np
 from ml_collections import ConfigDict
 
@@ -73,8 +72,6 @@ def finish_job(job: Job, report: bool) -> dict[str, Any]:
         return parallel.json_from_first_process(
             parallel.on_first_process(lambda: read_json(job.workdir / "scores.json"))
         )
-    # JAX keeps earlier runs' programs. On a CPU those of 17 runs use up Linux's memory maps, and it crashes.
-    jax.clear_caches()
     trained = train_stages(job)
     scores, evidence = score_run(job, trained)
     # The scored windows are in random order, so the first of each class are random too.

@@ -132,6 +132,8 @@ def _validate(stage: Stage, carry: Carry, progress: Progress, step: int) -> Row:
 
 def run_stage(stage: Stage, seed: int, observer: Observer | None = None) -> Progress:
     """Trains `stage`, or what is left of it."""
+    # JAX keeps earlier stages' programs. On a CPU some 60 of them use up Linux's memory maps, and it crashes.
+    jax.clear_caches()
     observer = observer or Observer()
     start, advance = stage_functions(stage)
     # It runs once, so optimising it would cost more than it saves.
