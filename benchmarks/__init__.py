@@ -1,6 +1,6 @@
 """Speed beside PyTorch. Run `python -m benchmarks`."""
 
-from eeg2img_jax import parallel
+from eeg2img_jax.runtime import startup
 
 # Before other imports, as in the commands. The allocator's settings hold for PyTorch too.
-parallel.setup()
+startup.setup()

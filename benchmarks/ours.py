@@ -8,20 +8,21 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from benchmarks.shapes import Shape, Work, random_pixels, random_trials
-from eeg2img_jax import infer, parallel
-from eeg2img_jax.bundle import Model
 from eeg2img_jax.config import override
 from eeg2img_jax.data.prepare import load_windows
+from eeg2img_jax.data.records import ImageSet
 from eeg2img_jax.data.split import make_split
+from eeg2img_jax.decoders.gan.condition import fit_code_statistics
+from eeg2img_jax.decoders.gan.stage import Conditions, gan_recipe, gan_stage
+from eeg2img_jax.encoders import build_encoder
+from eeg2img_jax.encoders.stage import encoder_stage
 from eeg2img_jax.models.classifiers import ImageClassifier
-from eeg2img_jax.models.condition import fit_code_statistics
-from eeg2img_jax.models.encoders import build_encoder
 from eeg2img_jax.models.layers import to_pixels
-from eeg2img_jax.records import ImageSet
-from eeg2img_jax.train.classifier import classifier_stage
-from eeg2img_jax.train.encoder import encoder_stage
-from eeg2img_jax.train.gan_stage import Conditions, gan_recipe, gan_stage
-from eeg2img_jax.train.loop import Stage, stage_functions, stage_seed
+from eeg2img_jax.runtime import devices
+from eeg2img_jax.saved import functions
+from eeg2img_jax.saved.model import Model
+from eeg2img_jax.training.classifier import classifier_stage
+from eeg2img_jax.training.loop import Stage, stage_functions, stage_seed
 
 
 def stepping(stage: Stage, together: int = 0) -> Work:
@@ -31,8 +32,8 @@ def stepping(stage: Stage, together: int = 0) -> Work:
     if together:
         start, advance = jax.vmap(start), jax.vmap(advance, (0, None))
         seed = np.stack([stage_seed(index, stage.name) for index in range(together)])
-    carry, data = parallel.replicate((jax.jit(start)(seed), stage.data))
-    advance = parallel.sharded(advance, donate_first=True)
+    carry, data = devices.replicate((jax.jit(start)(seed), stage.data))
+    advance = devices.sharded(advance, donate_first=True)
 
     def step() -> Any:
         nonlocal carry
@@ -83,9 +84,9 @@ def generation(config: ConfigDict, shape: Shape, count: int, batch_size: int) ->
     }
 
     def draw(params: Any, eeg: Any) -> Any:
-        return to_pixels(infer.generate(model, params, infer.encode(model, params, eeg)))
+        return to_pixels(functions.generate(model, params, functions.encode(model, params, eeg)))
 
     if count > 1:
-        return partial(parallel.batched(draw, params, batch_size), windows)
+        return partial(devices.batched(draw, params, batch_size), windows)
     params, compiled = jax.device_put(params), jax.jit(draw)
     return lambda: np.asarray(compiled(params, windows))

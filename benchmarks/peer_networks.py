@@ -5,7 +5,7 @@ from ml_collections import ConfigDict
 from torch import Tensor, nn
 from torch.nn import functional
 
-from eeg2img_jax.models.generators import level_widths
+from eeg2img_jax.decoders.gan.generators import level_widths
 
 
 def _upsample(inputs: int, outputs: int, bias: bool) -> list[nn.Module]:

@@ -16,10 +16,11 @@ import torch
 from safetensors.torch import load_file
 from torch_fidelity import metric_fid, metric_isc, metric_kid, metric_prc
 
-from eeg2img_jax import metrics, parallel
-from eeg2img_jax.judges.pretrained import Inception
-from eeg2img_jax.judges.weights import find_weights
-from eeg2img_jax.readers.images import list_images, read_image
+from eeg2img_jax import metrics
+from eeg2img_jax.data.readers.images import list_images, read_image
+from eeg2img_jax.runtime import startup
+from eeg2img_jax.vision.pretrained import Inception
+from eeg2img_jax.vision.weights import find_weights
 
 Network = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 SEED = 0
@@ -106,7 +107,7 @@ def main() -> None:
     parser.add_argument("--size", type=int, default=64)
     parser.add_argument("--weights", default="")
     args = parser.parse_args()
-    parallel.setup()  # Its allocator settings serve PyTorch too.
+    startup.setup()  # Its allocator settings serve PyTorch too.
     paths, weights = list_images(args.pictures), find_weights(args.weights, "--weights")
     chosen = np.sort(np.random.default_rng(SEED).permutation(len(paths))[: args.images])
     pixels = np.stack([read_image(paths[index], args.size) for index in chosen])

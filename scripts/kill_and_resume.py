@@ -12,9 +12,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from eeg2img_jax import console
 from eeg2img_jax.config import load_config
-from eeg2img_jax.pipeline import train
+from eeg2img_jax.pipeline import train_model
+from eeg2img_jax.runtime import console
 
 SMALL = {
     f"{stage}.{key}": value
@@ -33,7 +33,7 @@ COMPARED = ("model/weights.safetensors", "scores.json", "metrics.jsonl", "sample
 
 def quiet_run(changes: dict[str, object], workdir: Path) -> None:
     console.mute()
-    train(load_config("demo", changes), workdir)
+    train_model(load_config("demo", changes), workdir)
 
 
 def main(runs: int, changes: dict[str, object]) -> int:

@@ -5,17 +5,17 @@ Arguments such as `encoder.model=eegnet` change the config.
 
 import sys
 
-from eeg2img_jax import console, parallel
 from eeg2img_jax.audit.table import encode_all, pooled
 from eeg2img_jax.config import load_config
 from eeg2img_jax.data.prepare import load_windows
 from eeg2img_jax.data.split import folds
+from eeg2img_jax.runtime import console, startup
 
 TARGETS = {"recording": 0.92, "person": 0.75}  # a recording is one block
 
 
 def main() -> None:
-    parallel.setup()
+    startup.setup()
     config = load_config("default", {"data.eeg": "demo"} | dict(word.split("=", 1) for word in sys.argv[1:]))
     windows, missed = load_windows(config.data), []
     console.mute()

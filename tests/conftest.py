@@ -46,8 +46,8 @@ def tiny_data(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny_run(tiny_data, tmp_path_factory):
     """The workdir of a finished run of `tiny_config(tiny_data)`. Copy it before you change it."""
-    from eeg2img_jax.pipeline import train
+    from eeg2img_jax.pipeline import train_model
 
     workdir = tmp_path_factory.mktemp("run")
-    train(tiny_config(tiny_data), workdir)
+    train_model(tiny_config(tiny_data), workdir)
     return workdir

@@ -10,13 +10,13 @@ import jax
 import numpy as np
 from simulated import tiny_config
 
-from eeg2img_jax import parallel
+from eeg2img_jax.decoders.gan.stage import Conditions, gan_stage
+from eeg2img_jax.encoders.stage import encoder_stage
 from eeg2img_jax.models.classifiers import ImageClassifier
 from eeg2img_jax.pipeline.inputs import InputCache
-from eeg2img_jax.train.classifier import classifier_stage
-from eeg2img_jax.train.encoder import encoder_stage
-from eeg2img_jax.train.gan_stage import Conditions, gan_stage
-from eeg2img_jax.train.loop import run_stage
+from eeg2img_jax.runtime import devices, hosts, startup
+from eeg2img_jax.training.classifier import classifier_stage
+from eeg2img_jax.training.loop import run_stage
 
 
 def stages(data, preset, changes=None):
@@ -32,9 +32,9 @@ def stages(data, preset, changes=None):
 
 
 def main(data, out, coordinator=None, process_id=None):
-    parallel.setup()
+    startup.setup()
     if coordinator:
-        parallel.join_hosts(coordinator, 2, int(process_id))
+        hosts.join_hosts(coordinator, 2, int(process_id))
     # Adam blows up rounding in the discriminator's update, which the generator's gradient would inherit.
     changes = {
         "encoder.steps": 1,
@@ -56,8 +56,8 @@ def main(data, out, coordinator=None, process_id=None):
                 elif "batch_stats" in name:
                     found[f"{preset} {stage.name} statistics {name}"] = leaf
     rows = np.arange(1.0, 24)
-    found["any evaluation rows"] = parallel.map_batches(lambda scale, x: scale * x, 2.0, rows, batch_size=8)
-    if parallel.is_first_process():
+    found["any evaluation rows"] = devices.map_batches(lambda scale, x: scale * x, 2.0, rows, batch_size=8)
+    if hosts.is_first_process():
         np.savez(out, **found)
 
 

@@ -11,8 +11,8 @@ import numpy as np
 from eeg2img_jax.cli import main
 from eeg2img_jax.config import default_config, override
 from eeg2img_jax.data.prepare import load_windows
-from eeg2img_jax.readers.recordings import read_recordings
-from eeg2img_jax.readers.signals import ReadOptions
+from eeg2img_jax.data.readers.recordings import read_recordings
+from eeg2img_jax.data.readers.signals import ReadOptions
 
 RATE = 128
 CHANNELS = ("O1", "O2", "Fz")

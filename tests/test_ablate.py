@@ -11,8 +11,8 @@ from eeg2img_jax.ablate.tables import answer
 from eeg2img_jax.cli import main
 from eeg2img_jax.config import load_config, override
 from eeg2img_jax.config.ablation import load_ablation
-from eeg2img_jax.files import read_json
 from eeg2img_jax.report import published
+from eeg2img_jax.runtime.files import read_json
 
 ODD_NAMES = """
 from eeg2img_jax.config import load_config

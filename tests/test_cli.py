@@ -11,9 +11,9 @@ from simulated import ROOT, flags, tiny_changes
 from eeg2img_jax.cli import main
 from eeg2img_jax.config import flatten, load_config, repeat_command
 from eeg2img_jax.config.ablation import load_ablation
-from eeg2img_jax.errors import UserError
-from eeg2img_jax.files import read_json
 from eeg2img_jax.pipeline.scores import against_chance
+from eeg2img_jax.runtime.errors import UserError
+from eeg2img_jax.runtime.files import read_json
 
 
 def test_a_run_learns_a_planted_signal_and_writes_its_results(tiny_run):
@@ -71,7 +71,7 @@ def test_a_class_with_no_images_is_named(tiny_data, tmp_path, capfd):
 
 
 def test_a_set_too_large_for_the_device_is_refused(tiny_data, tmp_path, capfd, monkeypatch):
-    monkeypatch.setattr("eeg2img_jax.parallel.device_memory", lambda: 100_000)
+    monkeypatch.setattr("eeg2img_jax.runtime.devices.device_memory", lambda: 100_000)
     with pytest.raises(SystemExit, match="2"):
         main(["--workdir", str(tmp_path), *flags(tiny_changes(tiny_data))])
     assert "The windows take 0.000123 GB" in capfd.readouterr().err

@@ -12,9 +12,9 @@ import pytest
 from one_step import stages
 from simulated import ROOT, flags, start, tiny_changes
 
-from eeg2img_jax.files import read_json
-from eeg2img_jax.models import devices
-from eeg2img_jax.train.loop import stage_functions, stage_seed
+from eeg2img_jax.models import sharding
+from eeg2img_jax.runtime.files import read_json
+from eeg2img_jax.training.loop import stage_functions, stage_seed
 
 
 def free_address():
@@ -69,7 +69,7 @@ def test_the_papers_batch_is_rounded_up_on_eight_devices():
     code = (
         "from eeg2img_jax.config import load_config;"
         "from eeg2img_jax.pipeline.notices import announce_devices;"
-        "from eeg2img_jax.train.gan_stage import gan_recipe; paper = load_config('paper');"
+        "from eeg2img_jax.decoders.gan.stage import gan_recipe; paper = load_config('paper');"
         "announce_devices(paper); print(gan_recipe(paper, 10).batch_size)"
     )
     env = os.environ | {"JAX_NUM_CPU_DEVICES": "8"}
@@ -84,7 +84,7 @@ def test_the_papers_batch_is_rounded_up_on_eight_devices():
 )
 def test_steps_lower_for_accelerators_in_bfloat16(preset, changes, tiny_data, monkeypatch):
     built = stages(tiny_data, preset, changes)
-    monkeypatch.setattr(devices, "on_cpu", lambda: False)
+    monkeypatch.setattr(sharding, "on_cpu", lambda: False)
     for stage in built:
         start_carry, advance = stage_functions(stage)
         carry = jax.eval_shape(start_carry, stage_seed(0, stage.name))

@@ -13,9 +13,9 @@ import pytest
 from simulated import ROOT, TINY, flags, write_pictures
 
 from eeg2img_jax import cli
-from eeg2img_jax.errors import UserError
-from eeg2img_jax.judges.weights import find_weights
-from eeg2img_jax.readers import images
+from eeg2img_jax.data.readers import pictures
+from eeg2img_jax.runtime.errors import UserError
+from eeg2img_jax.vision.weights import find_weights
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SHORT = {
@@ -42,7 +42,7 @@ def users_folder(tiny_data, tiny_run, tmp_path, monkeypatch):
     (tmp_path / "configs").symlink_to(ROOT / "configs")
     monkeypatch.chdir(tmp_path)
     # MNIST needs the network. test_images.py reads it from mock files.
-    load = images.load_images
+    load = pictures.load_images
     monkeypatch.setattr(
         "eeg2img_jax.pipeline.inputs.load_images",
         lambda source, *rest: load(source.replace("tfds:mnist", "pictures"), *rest),

@@ -7,17 +7,17 @@ import numpy as np
 import pytest
 
 from eeg2img_jax.audit.simulate import simulate
-from eeg2img_jax.augment.eeg import augment
 from eeg2img_jax.config import load_config
 from eeg2img_jax.config.encoder import KEYS, PAPER
 from eeg2img_jax.data.split import make_split
-from eeg2img_jax.errors import UserError
-from eeg2img_jax.models.devices import AXIS, local_share
-from eeg2img_jax.models.encoders import LEAST_SAMPLES, build_encoder, check_window
-from eeg2img_jax.models.encoders.cformer import temporal_then_spatial
-from eeg2img_jax.models.encoders.preprocess import BandPass, decorrelate
-from eeg2img_jax.train.encoder import encoder_stage
-from eeg2img_jax.train.loop import run_stage
+from eeg2img_jax.encoders import LEAST_SAMPLES, build_encoder, check_window
+from eeg2img_jax.encoders.cformer import temporal_then_spatial
+from eeg2img_jax.encoders.preprocess import BandPass, decorrelate
+from eeg2img_jax.encoders.stage import encoder_stage
+from eeg2img_jax.models.augment.eeg import augment
+from eeg2img_jax.models.sharding import AXIS, local_share
+from eeg2img_jax.runtime.errors import UserError
+from eeg2img_jax.training.loop import run_stage
 
 SETTINGS = {name: key.default for name, key in KEYS.items()}
 

@@ -8,9 +8,10 @@ import pytest
 
 from eeg2img_jax import metrics
 from eeg2img_jax.config import default_config, override
-from eeg2img_jax.evaluate import evaluate_images, generator, tally
+from eeg2img_jax.data.records import ImageSet, Split
+from eeg2img_jax.evaluate import evaluate_images, tally
+from eeg2img_jax.evaluate import images as image_scores
 from eeg2img_jax.evaluate.sampling import match_reference
-from eeg2img_jax.records import ImageSet, Split
 
 CLASSES = ("a", "b", "c", "d")
 TEMPLATES = np.random.default_rng(0).uniform(60, 195, (4, 4, 4, 3))
@@ -40,8 +41,8 @@ def small_network(monkeypatch):
         cached_features=lambda pixels: classify(pixels)[0],
         logits=lambda features: classify((40 * (features + 3)).reshape(-1, 4, 4, 3))[1],
     )
-    monkeypatch.setattr(generator, "find_weights", lambda folder: None)
-    monkeypatch.setattr(generator, "Inception", lambda weights: network)
+    monkeypatch.setattr(image_scores, "find_weights", lambda folder: None)
+    monkeypatch.setattr(image_scores, "Inception", lambda weights: network)
 
 
 def honest(indices, repeat=0):

@@ -4,13 +4,13 @@ import numpy as np
 import optax
 import pytest
 
+from eeg2img_jax.data.records import ImageSet
+from eeg2img_jax.decoders.gan.condition import fit_code_statistics, make_condition
+from eeg2img_jax.decoders.gan.discriminators import DISCRIMINATORS, PaperDiscriminator
+from eeg2img_jax.decoders.gan.generators import GENERATORS, PaperGenerator
+from eeg2img_jax.decoders.gan.stage import image_anchors
+from eeg2img_jax.decoders.gan.step import GanData, GanRecipe, _draw_batch, gan_init, gan_step
 from eeg2img_jax.models.classifiers import ImageClassifier
-from eeg2img_jax.models.condition import fit_code_statistics, make_condition
-from eeg2img_jax.models.discriminators import DISCRIMINATORS, PaperDiscriminator
-from eeg2img_jax.models.generators import GENERATORS, PaperGenerator
-from eeg2img_jax.records import ImageSet
-from eeg2img_jax.train.gan import GanData, GanRecipe, _draw_batch, gan_init, gan_step
-from eeg2img_jax.train.gan_stage import image_anchors
 
 KEY, RANDOM = jax.random.key(0), np.random.default_rng(0)
 

@@ -15,7 +15,8 @@ from scipy.signal import resample
 from simulated import CHANNELS, CLASSES, file_bytes
 
 import eeg2img_jax as eeg2img
-from eeg2img_jax import cli, generation
+from eeg2img_jax import cli
+from eeg2img_jax.pipeline import generation
 
 
 @pytest.fixture

@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from eeg2img_jax.errors import UserError
-from eeg2img_jax.readers.images import list_images, load_images, read_image
+from eeg2img_jax.data.readers.images import list_images, read_image
+from eeg2img_jax.data.readers.pictures import load_images
+from eeg2img_jax.runtime.errors import UserError
 
 DIGITS = tuple("0123456789")
 
@@ -147,7 +148,7 @@ def test_cifars_own_builders(tfds, served, tmp_path, monkeypatch, name):
 
 
 def test_a_builder_of_ones_own(tfds, tmp_path, monkeypatch):
-    from eeg2img_jax.readers import tfds_images
+    from eeg2img_jax.data.readers import tfds_images
 
     class TinyColours(tfds.core.GeneratorBasedBuilder):
         VERSION = tfds.core.Version("1.0.0")

@@ -4,11 +4,11 @@ import pytest
 from sklearn.datasets import load_sample_image
 
 from eeg2img_jax.config import default_config, override
-from eeg2img_jax.errors import UserError
 from eeg2img_jax.evaluate import check_available
-from eeg2img_jax.judges import weights
-from eeg2img_jax.judges.cache import cached_features
-from eeg2img_jax.judges.pretrained import Inception, resize
+from eeg2img_jax.runtime.errors import UserError
+from eeg2img_jax.vision import weights
+from eeg2img_jax.vision.cache import cached_features
+from eeg2img_jax.vision.pretrained import Inception, resize
 
 # What timm 1.0.32 gives for `waves()`: the logits of every 200th class, and the length of the features.
 TIMM_LOGITS = [0.4423, -0.7381, 1.7116, -1.3884, 1.4235]

@@ -6,8 +6,8 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from eeg2img_jax.augment import images as augment
-from eeg2img_jax.models import devices, winograd
+from eeg2img_jax.models import sharding, winograd
+from eeg2img_jax.models.augment import images as augment
 from eeg2img_jax.models.convolution import convolve, convolve_transposed, upsample_convolve
 from eeg2img_jax.models.layers import BatchNorm, Dropout, from_pixels, max_pool, to_pixels
 
@@ -33,7 +33,7 @@ def assert_same_values_and_gradients(fast, plain, *inputs):
 
 @pytest.fixture(params=["cpu form", "accelerator form"])
 def either_form(request, monkeypatch):
-    monkeypatch.setattr(devices, "on_cpu", lambda: request.param == "cpu form")
+    monkeypatch.setattr(sharding, "on_cpu", lambda: request.param == "cpu form")
 
 
 @pytest.mark.usefixtures("either_form")

@@ -13,7 +13,7 @@ import pytest
 import scipy.io
 from recording_files import CHANNELS, RATE, as_raw, edf_signal, read, signal, windows_of, write_edf
 
-from eeg2img_jax.errors import UserError
+from eeg2img_jax.runtime.errors import UserError
 
 EVENTS = [(0.5, 1.0, "cat"), (2.0, 1.0, "dog")]
 
@@ -182,8 +182,8 @@ UNDER_A_CAP = """
 import resource, sys
 resource.setrlimit(resource.RLIMIT_AS, (2 * 10**9, 2 * 10**9))
 from eeg2img_jax.cli import main
-from eeg2img_jax.errors import UserError
-from eeg2img_jax.readers.images import read_image
+from eeg2img_jax.runtime.errors import UserError
+from eeg2img_jax.data.readers.images import read_image
 for path in sys.argv[1:]:
     try:
         read_image(path, 32) if path.endswith(".png") else main(["inspect", path])

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from recording_files import as_raw, inspect, read, settings, windows_of, write_table
 
-from eeg2img_jax.data.prepare import windows_for_model
-from eeg2img_jax.errors import UserError
+from eeg2img_jax.data.for_model import windows_for_model
+from eeg2img_jax.runtime.errors import UserError
 
 EPOC = ["AF3", "F7", "F3", "FC5", "T7", "P7", "O1", "O2", "P8", "T8", "FC6", "F4", "F8", "AF4"]
 OPENBCI = [f"EXG Channel {number}" for number in range(8)]

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from recording_files import CHANNELS, RATE, plain_columns, read, signal, write_table
 
-from eeg2img_jax.errors import UserError
-from eeg2img_jax.readers.recordings import read_recordings
-from eeg2img_jax.readers.signals import ReadOptions
+from eeg2img_jax.data.readers.recordings import read_recordings
+from eeg2img_jax.data.readers.signals import ReadOptions
+from eeg2img_jax.runtime.errors import UserError
 
 SECONDS = np.arange(4 * RATE) / RATE
 

@@ -15,8 +15,8 @@ from simulated import file_bytes, tiny_config
 
 from eeg2img_jax import report
 from eeg2img_jax.audit import run_audit
+from eeg2img_jax.data.records import Split, Windows
 from eeg2img_jax.evaluate import ImageEvidence
-from eeg2img_jax.records import Split, Windows
 from eeg2img_jax.report.run_page import opening
 
 SCRIPT, FORMULA, ARABIC = "<script>x</script>", "=1+1", "تسجيل.edf"

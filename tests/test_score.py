@@ -7,9 +7,9 @@ from sklearn.datasets import load_sample_image
 
 from eeg2img_jax import metrics
 from eeg2img_jax.cli import main
-from eeg2img_jax.errors import UserError
-from eeg2img_jax.judges.pretrained import Inception, resize
-from eeg2img_jax.judges.weights import find_weights
+from eeg2img_jax.runtime.errors import UserError
+from eeg2img_jax.vision.pretrained import Inception, resize
+from eeg2img_jax.vision.weights import find_weights
 
 
 def crops(name):

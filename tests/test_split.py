@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from eeg2img_jax.data.records import ImageSet, Windows
 from eeg2img_jax.data.split import KINDS, auto_kind, folds, make_split, split_images
-from eeg2img_jax.errors import UserError
-from eeg2img_jax.records import ImageSet, Windows
+from eeg2img_jax.runtime.errors import UserError
 
 CLASSES, LENGTH = 3, 8
 

@@ -14,8 +14,9 @@ import pytest
 from simulated import tiny_config, write_pictures, write_recordings
 
 import eeg2img_jax as eeg2img
-from eeg2img_jax import bundle, checkpoint
-from eeg2img_jax.files import read_json, write_json
+from eeg2img_jax.runtime.files import read_json, write_json
+from eeg2img_jax.saved import model as bundle
+from eeg2img_jax.training import checkpoint
 
 STORED = Path(__file__).parent / "stored"
 VERSIONS = sorted(path.name for path in STORED.glob("*"))
@@ -47,9 +48,9 @@ def test_a_stored_model_gives_its_stored_outputs(version):
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_a_stored_checkpoint_resumes(version, tiny_data, tmp_path):
+    from eeg2img_jax.encoders.stage import encoder_stage
     from eeg2img_jax.pipeline.inputs import InputCache
     from eeg2img_jax.pipeline.stages import Job
-    from eeg2img_jax.train.encoder import encoder_stage
 
     shutil.unpack_archive(STORED / version / "checkpoint.zip", tmp_path / "checkpoints" / "encoder")
     config = tiny_config(tiny_data, SMALLEST)

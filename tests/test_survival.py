@@ -16,15 +16,15 @@ import psutil
 import pytest
 from simulated import file_bytes, flags, start, tiny_changes, tiny_config, write_pictures
 
-from eeg2img_jax import checkpoint
-from eeg2img_jax.errors import RunError, StoppedError, UserError
-from eeg2img_jax.files import read_json
-from eeg2img_jax.pipeline import notices, run, train
+from eeg2img_jax.pipeline import notices, run, train_model
 from eeg2img_jax.pipeline.inputs import InputCache
 from eeg2img_jax.pipeline.stages import Job
-from eeg2img_jax.train.keeper import Keeper
-from eeg2img_jax.train.loop import Observer, Stage, run_stage
-from eeg2img_jax.workdir import locked
+from eeg2img_jax.pipeline.workdir import locked
+from eeg2img_jax.runtime.errors import RunError, StoppedError, UserError
+from eeg2img_jax.runtime.files import read_json
+from eeg2img_jax.training import checkpoint
+from eeg2img_jax.training.keeper import Keeper
+from eeg2img_jax.training.loop import Observer, Stage, run_stage
 
 RESULTS = ("model/weights.safetensors", "scores.json", "metrics.jsonl", "samples.png")
 
@@ -72,7 +72,7 @@ def test_a_run_killed_in_each_stage_ends_as_an_unbroken_one(tiny_data, tiny_run,
         process.send_signal(number)
         output = process.communicate()[0]
         assert process.returncode == (143 if number == signal.SIGTERM else -9), output
-    train(tiny_config(tiny_data), tmp_path)
+    train_model(tiny_config(tiny_data), tmp_path)
     for name in RESULTS:
         assert (tmp_path / name).read_bytes() == (tiny_run / name).read_bytes(), name
 
@@ -142,7 +142,7 @@ def test_a_full_disk_leaves_earlier_results_whole(tiny_data, tiny_run, used, mon
 
     monkeypatch.setattr(run, "write_run_report", full)
     with pytest.raises(OSError, match="No space"):
-        train(tiny_config(tiny_data, {"eval.samples": 21}), used)
+        train_model(tiny_config(tiny_data, {"eval.samples": 21}), used)
     for name in (*RESULTS, "config.json", "model/model.json", "report.html"):
         assert (used / name).read_bytes() == (tiny_run / name).read_bytes(), name
 
@@ -158,7 +158,7 @@ def test_a_full_disk_leaves_earlier_results_whole(tiny_data, tiny_run, used, mon
 def test_a_changed_key_stops_the_run(changes, message, tiny_data, used):
     before = file_bytes(used)
     with pytest.raises(UserError, match=message):
-        train(tiny_config(tiny_data, changes), used)
+        train_model(tiny_config(tiny_data, changes), used)
     assert file_bytes(used) == before
 
 
@@ -166,12 +166,12 @@ def test_changed_data_stops_the_run(tiny_data, used, tmp_path):
     write_pictures(tmp_path / "more", count=16)
     before = file_bytes(used)
     with pytest.raises(UserError, match=r"the content of data\.images has changed"):
-        train(tiny_config(tiny_data, {"data.images": tmp_path / "more"}), used)
+        train_model(tiny_config(tiny_data, {"data.images": tmp_path / "more"}), used)
     assert file_bytes(used) == before
 
 
 def test_more_steps_train_on_and_eval_keys_score_again(tiny_data, used, capfd):
-    scores = train(tiny_config(tiny_data, {"gan.steps": 30, "eval.samples": 21}), used)
+    scores = train_model(tiny_config(tiny_data, {"gan.steps": 30, "eval.samples": 21}), used)
     assert "Resuming the gan stage at step 20" in capfd.readouterr().err
     assert scores["generator"]["steps"] == read_json(used / "config.json")["gan"]["steps"] == 30
     assert scores["images"]["judge_method"]["samples"] == 21
@@ -198,14 +198,14 @@ def test_a_run_resumes_on_another_number_of_devices(tiny_data, used):
 def test_a_second_run_is_refused(tiny_data, used):
     before = file_bytes(used)
     with locked(used), pytest.raises(UserError, match="Another run is using"):
-        train(tiny_config(tiny_data), used)
+        train_model(tiny_config(tiny_data), used)
     assert file_bytes(used) == before
 
 
 def test_the_users_own_files_are_not_written_over(tiny_data, tmp_path):
     (tmp_path / "config.json").write_text("mine")
     with pytest.raises(UserError, match=r"already holds config\.json"):
-        train(tiny_config(tiny_data), tmp_path)
+        train_model(tiny_config(tiny_data), tmp_path)
     assert (tmp_path / "config.json").read_text() == "mine"
 
 

@@ -14,9 +14,10 @@ from recording_files import (
 )
 
 from eeg2img_jax.data import collect, prepare
-from eeg2img_jax.data.prepare import load_windows, windows_for_model
-from eeg2img_jax.errors import UserError
-from eeg2img_jax.readers import demo
+from eeg2img_jax.data.for_model import windows_for_model
+from eeg2img_jax.data.prepare import load_windows
+from eeg2img_jax.data.readers import demo
+from eeg2img_jax.runtime.errors import UserError
 
 TRIALS = [(1, 0, "1"), (3, 0, "2"), (5, 0, "1"), (7, 0, "2"), (9, 0, "end")]
 

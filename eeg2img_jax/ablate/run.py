@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 from ml_collections import ConfigDict
 
-from eeg2img_jax import console, parallel
 from eeg2img_jax.ablate.paper_tables import paper_tables
 from eeg2img_jax.ablate.statistics import Scores, paired_difference, summarise
 from eeg2img_jax.ablate.tables import answer, make_tables, write_tables
 from eeg2img_jax.config import override
 from eeg2img_jax.config.ablation import Ablation
-from eeg2img_jax.files import content_hash, write_json
 from eeg2img_jax.pipeline import notices
 from eeg2img_jax.pipeline.inputs import InputCache
 from eeg2img_jax.pipeline.run import check_job, finish_job
 from eeg2img_jax.pipeline.stages import Job
+from eeg2img_jax.pipeline.workdir import locked, publish, refuse_other_results
 from eeg2img_jax.report import write_ablation_report, write_sheet
-from eeg2img_jax.workdir import locked, publish, refuse_other_results
+from eeg2img_jax.runtime import console, hosts, startup
+from eeg2img_jax.runtime.files import content_hash, write_json
 
 FORMAT = 1
 _GRID_COLUMNS = 20
@@ -70,15 +70,15 @@ def run_ablation(
     ablation: Ablation, workdir: str | Path, changes: Mapping[str, Any] | None = None, command: str = ""
 ) -> Scores:
     """Returns what `ablation.json` holds. `changes` apply to every variant. The same call again resumes."""
-    parallel.setup()
+    startup.setup()
     workdir = Path(workdir)
     jobs = _jobs(ablation, changes or {}, workdir)
     # Seed by seed, so that an interrupted ablation has whole pairs.
     order = [(name, variant[index]) for index in range(ablation.seeds) for name, variant in jobs.items()]
     first = order[0][1]
     with locked(workdir):
-        if not parallel.on_any_process((workdir / "variants").exists()):
-            parallel.on_first_process(lambda: refuse_other_results(workdir))
+        if not hosts.on_any_process((workdir / "variants").exists()):
+            hosts.on_first_process(lambda: refuse_other_results(workdir))
         # Used folders come first, so that a changed config stops before any new folder is claimed.
         for _, job in sorted(order, key=lambda entry: not entry[1].workdir.exists()):
             check_job(job)
@@ -115,5 +115,5 @@ def run_ablation(
             _write_grid(folder / "grid.png", jobs, mark)
             write_ablation_report(folder, result, command)
 
-        parallel.on_first_process(lambda: publish(workdir, write))
+        hosts.on_first_process(lambda: publish(workdir, write))
     return result

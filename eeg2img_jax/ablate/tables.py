@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from eeg2img_jax.ablate.statistics import Scores
 from eeg2img_jax.config import flatten
-from eeg2img_jax.files import write_csv, write_text
+from eeg2img_jax.runtime.files import write_csv, write_text
 
 Table = dict[str, Any]  # title, note, header, rows
 

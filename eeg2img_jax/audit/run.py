@@ -6,21 +6,21 @@ from typing import Any
 import numpy as np
 from ml_collections import ConfigDict
 
-from eeg2img_jax import console, parallel
-from eeg2img_jax.audit.cheap import NAMES, cheap_features
 from eeg2img_jax.audit.permutation import exchange
 from eeg2img_jax.audit.show import save_figure, table_text
 from eeg2img_jax.audit.table import COLUMNS, accuracy_rows, identification
 from eeg2img_jax.audit.verdict import judge, labelled_in_order
 from eeg2img_jax.config import repeat_command
 from eeg2img_jax.data.prepare import load_windows
+from eeg2img_jax.data.records import Windows
 from eeg2img_jax.data.split import make_split
-from eeg2img_jax.errors import UserError
-from eeg2img_jax.files import write_json
-from eeg2img_jax.models.encoders import check_window
-from eeg2img_jax.records import Windows
+from eeg2img_jax.encoders import check_window
+from eeg2img_jax.evaluate.cheap import NAMES, cheap_features
+from eeg2img_jax.pipeline.workdir import locked, publish, refuse_other_results
 from eeg2img_jax.report import write_audit_report
-from eeg2img_jax.workdir import locked, publish, refuse_other_results
+from eeg2img_jax.runtime import console, startup
+from eeg2img_jax.runtime.errors import UserError
+from eeg2img_jax.runtime.files import write_json
 
 FORMAT = 1
 
@@ -100,7 +100,7 @@ def run_audit(config: ConfigDict, workdir: str | Path, eeg: Any = None) -> dict[
         raise UserError("data.eeg is not set. Name your recordings with --config.data.eeg=DIR.")
     if not (workdir / "audit.json").exists():
         refuse_other_results(workdir)
-    parallel.setup()
+    startup.setup()
     windows = load_windows(config.data, eeg)
     if config.audit.steps:
         check_window(config.encoder, windows.x.shape[-1])

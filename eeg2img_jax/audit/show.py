@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from eeg2img_jax.files import replacing
+from eeg2img_jax.runtime.files import replacing
 
 Audit = dict[str, Any]
 _COLOURS = ("#E69F00", "#56B4E9", "#009E73", "#33334D")  # Okabe and Ito's, which the colour-blind tell apart

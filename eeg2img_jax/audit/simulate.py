@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.signal import lfilter
 
-from eeg2img_jax.records import Windows
+from eeg2img_jax.data.records import Windows
 
 # People, recordings for each person, trials in a recording
 DESIGNS = {"one class a recording": (8, 4, 4), "shuffled trials": (3, 4, 12), "one session": (1, 1, 120)}

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 from ml_collections import ConfigDict
 
-from eeg2img_jax import console, parallel
-from eeg2img_jax.audit.cheap import NAMES, Features, nearest, predict, trial_labels
-from eeg2img_jax.audit.intervals import interval
 from eeg2img_jax.audit.permutation import exchange, fit_folds, redraw
 from eeg2img_jax.audit.verdict import HELD_OUT
 from eeg2img_jax.config import override
+from eeg2img_jax.data.records import Split, Windows
 from eeg2img_jax.data.split import KINDS, folds
-from eeg2img_jax.models.encoders import build_encoder
-from eeg2img_jax.records import Split, Windows
-from eeg2img_jax.train.encoder import encoder_stage
-from eeg2img_jax.train.loop import run_stage
+from eeg2img_jax.encoders import build_encoder
+from eeg2img_jax.encoders.stage import encoder_stage
+from eeg2img_jax.evaluate.cheap import NAMES, Features, nearest, predict, trial_labels
+from eeg2img_jax.evaluate.intervals import interval
+from eeg2img_jax.runtime import console, devices
+from eeg2img_jax.training.loop import run_stage
 
 COLUMNS = NAMES | {"encoder": "Encoder"}
 Row = dict[str, Any]
@@ -43,7 +43,7 @@ def encode_all(config: ConfigDict, windows: Windows, split: Split) -> tuple[Feat
     """Trains the encoder on a split, and gives every window's code and predicted class."""
     weights = run_stage(encoder_stage(config, windows, split), config.seed).weights
     module = build_encoder(config.encoder, len(windows.classes))
-    codes, logits = parallel.map_batches(module.apply, weights, windows.x, batch_size=256)
+    codes, logits = devices.map_batches(module.apply, weights, windows.x, batch_size=256)
     return codes, logits.argmax(-1)
 
 

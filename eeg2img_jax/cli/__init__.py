@@ -7,7 +7,7 @@ import shlex
 import sys
 from collections.abc import Sequence
 
-from eeg2img_jax.errors import RunError, UserError
+from eeg2img_jax.runtime.errors import RunError, UserError
 
 # Each is a module here, with `add_arguments(parser)` and `run(args)`.
 COMMANDS = {

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from eeg2img_jax.cli import add_config_arguments
 from eeg2img_jax.cli.hosts import add_host_arguments, start_hosts
-from eeg2img_jax.errors import UserError
+from eeg2img_jax.runtime.errors import UserError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from eeg2img_jax.errors import UserError
+from eeg2img_jax.runtime.errors import UserError
 
 _MOST = 2**31 - 1
 
@@ -27,11 +27,12 @@ def run(args: argparse.Namespace) -> None:
         if value is not None and not least <= value <= _MOST:
             raise UserError(f"{flag} must be from {least} to {_MOST}, not {value}.")
 
-    from eeg2img_jax import generation, parallel
-    from eeg2img_jax.bundle import load_model
+    from eeg2img_jax.pipeline import generation
     from eeg2img_jax.report import summarise_model
+    from eeg2img_jax.runtime import startup
+    from eeg2img_jax.saved.model import load_model
 
-    parallel.setup()
+    startup.setup()
     model, params = load_model(args.model)
     changes = args.changes | ({"data.step": args.step} if args.step else {})
     windows = generation.read_windows(model, *args.eeg, changes=changes)

@@ -2,7 +2,7 @@
 
 import argparse
 
-from eeg2img_jax.errors import UserError
+from eeg2img_jax.runtime.errors import UserError
 
 
 def add_host_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,11 +26,11 @@ def start_hosts(args: argparse.Namespace) -> bool:
             "Give --coordinator HOST:PORT, --processes N and --process-id below N, or --coordinator auto."
         )
 
-    from eeg2img_jax import console, parallel
+    from eeg2img_jax.runtime import console, hosts, startup
 
-    parallel.setup()
+    startup.setup()
     if args.coordinator:
-        parallel.join_hosts(args.coordinator, args.processes, args.process_id)
-    if not parallel.is_first_process():
+        hosts.join_hosts(args.coordinator, args.processes, args.process_id)
+    if not hosts.is_first_process():
         console.mute()
-    return parallel.is_first_process()
+    return hosts.is_first_process()

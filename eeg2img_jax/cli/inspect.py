@@ -5,8 +5,8 @@ from statistics import median
 from typing import Any
 
 from eeg2img_jax.config import load_config
-from eeg2img_jax.files import to_json
-from eeg2img_jax.readers.text import listed
+from eeg2img_jax.data.readers.text import listed
+from eeg2img_jax.runtime.files import to_json
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from eeg2img_jax.errors import UserError
+from eeg2img_jax.runtime.errors import UserError
 
 _TITLES = {
     "inception_score": "Inception Score",
@@ -42,10 +42,11 @@ def _table(scores: dict[str, Any]) -> str:
 def run(args: argparse.Namespace) -> None:
     if args.changes:
         raise UserError(f"score takes no --config.{next(iter(args.changes))}. See `eeg2img score --help`.")
-    from eeg2img_jax import evaluate, parallel
-    from eeg2img_jax.files import to_json
+    from eeg2img_jax import evaluate
+    from eeg2img_jax.runtime import startup
+    from eeg2img_jax.runtime.files import to_json
 
-    parallel.setup()
+    startup.setup()
     scores = evaluate.score_folders(
         args.images, args.reference, samples=args.samples, seed=args.seed, weights=args.weights
     )

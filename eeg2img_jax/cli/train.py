@@ -18,10 +18,10 @@ def run(args: argparse.Namespace) -> None:
     config = load_config(args.config, args.changes)
     speaks = start_hosts(args)
 
-    from eeg2img_jax.pipeline import train
+    from eeg2img_jax.pipeline import train_model
     from eeg2img_jax.report import summarise_run
 
     workdir = Path(args.workdir or Path("runs", Path(args.config).stem))
-    scores = train(config, workdir)
+    scores = train_model(config, workdir)
     if speaks:
         print(f"\n{summarise_run(scores)}\nSee {workdir / 'samples.png'} and {workdir / 'report.html'}.")

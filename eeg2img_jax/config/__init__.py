@@ -10,13 +10,13 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from eeg2img_jax.config import audit, data, encoder, eval, training
+from eeg2img_jax.config import audit, data, encoder, eval, reading, training
 from eeg2img_jax.config.key import Key
-from eeg2img_jax.errors import UserError
+from eeg2img_jax.runtime.errors import UserError
 
 _SECTIONS = {
     "": training.RUN_KEYS,
-    "data.": data.KEYS,
+    "data.": data.KEYS | reading.KEYS,
     "encoder.": encoder.KEYS,
     "classifier.": training.CLASSIFIER_KEYS,
     "gan.": training.GAN_KEYS,

@@ -8,7 +8,7 @@ from typing import Any
 from ml_collections import ConfigDict
 
 from eeg2img_jax.config import flatten, load_config, run_config_file
-from eeg2img_jax.errors import UserError
+from eeg2img_jax.runtime.errors import UserError
 
 # The budget, which an ablation keeps equal when it swaps recipes.
 _BUDGET_KEYS = ("gan.steps", "gan.width", "gan.validate_every")

@@ -1,4 +1,4 @@
-"""Keys under `data`."""
+"""Keys under `data` on classes, trials, windows and splits."""
 
 import math
 
@@ -17,12 +17,7 @@ KEYS = {
     "pattern": Key("", "Where a path names person and class, as in `{person}/{class}_*`. Empty tries a few."),
     "label_table": Key("", "A table of `file` and `class`, and optionally `person`, `onset` and `duration`."),
     "classes": Key("", "Selects and renames classes, as in `T1=left,T2=right`. Empty keeps all."),
-    "marker": Key("", "The channel or column that holds the events. Empty finds it by name."),
     "trial_start": Key(0.0, "Seconds from an event to the start of its trial.", least=-math.inf),
     "trial_seconds": Key(0.0, "Length of a trial. 0 is the event's duration, or up to the next event."),
-    "channels": Key("", "The channels to use, as in `O1,O2`. Empty takes all EEG channels."),
-    "unit": Key("auto", "Unit of files that declare none.", ("auto", "uV", "mV", "V")),
-    "rate_hz": Key(0.0, "Sampling rate of files that give none.", most=100_000),
     "resample_hz": Key(0.0, "Rate of the windows. 0 is the recordings' commonest rate.", most=100_000),
-    "skip_unreadable": Key(False, "Leave out files that cannot be read, where the default is to stop."),
 }

@@ -9,17 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from eeg2img_jax.files import cache_dir, content_hash, replacing
-from eeg2img_jax.readers.paths import companions
-from eeg2img_jax.records import Windows
+from eeg2img_jax.data.readers.paths import companions
+from eeg2img_jax.data.records import Windows
+from eeg2img_jax.runtime.files import cache_dir, content_hash, replacing
 
 _MOST_BYTES = 10 * 2**30
 _NAMES = ("classes", "channels", "people", "recordings")
 
 
 def cache_key(sources: Mapping[str, Path], settings: Mapping[str, Any]) -> str:
-    package = Path(__file__).parents[1]
-    code = sorted([*package.glob("readers/*.py"), *package.glob("data/*.py")])
+    code = sorted(Path(__file__).parent.rglob("*.py"))
     needed = {name: sorted(companions(path)) for name, path in sources.items()}
     digests = {path: _digest(path) for path in set(code).union(*needed.values())}
     content = {name: [(path.name, digests[path]) for path in paths] for name, paths in needed.items()}

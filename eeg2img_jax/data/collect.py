@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 from ml_collections import ConfigDict
 
-from eeg2img_jax import console
-from eeg2img_jax.errors import UserError
-from eeg2img_jax.files import content_hash
-from eeg2img_jax.readers.channels import channel_key
-from eeg2img_jax.readers.demo import demo_trials
-from eeg2img_jax.readers.paths import find_recordings
-from eeg2img_jax.readers.recordings import read_recordings
-from eeg2img_jax.readers.signals import ReadOptions
-from eeg2img_jax.readers.text import listed
-from eeg2img_jax.records import Recording
+from eeg2img_jax.data.readers.channels import channel_key
+from eeg2img_jax.data.readers.demo import demo_trials
+from eeg2img_jax.data.readers.paths import find_recordings
+from eeg2img_jax.data.readers.recordings import read_recordings
+from eeg2img_jax.data.readers.signals import ReadOptions
+from eeg2img_jax.data.readers.text import listed
+from eeg2img_jax.data.records import Recording
+from eeg2img_jax.runtime import console
+from eeg2img_jax.runtime.errors import UserError
+from eeg2img_jax.runtime.files import content_hash
 
 _HELD_BYTES = 2**27
 

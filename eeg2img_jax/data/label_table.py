@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eeg2img_jax.errors import UserError
-from eeg2img_jax.readers.channels import channel_key
-from eeg2img_jax.readers.table import read_table
-from eeg2img_jax.readers.text import fold, listed
-from eeg2img_jax.records import Event, Recording
+from eeg2img_jax.data.readers.channels import channel_key
+from eeg2img_jax.data.readers.table import read_table
+from eeg2img_jax.data.readers.text import fold, listed
+from eeg2img_jax.data.records import Event, Recording
+from eeg2img_jax.runtime.errors import UserError
 
 _SPELLINGS = {
     "file": ("file", "filename", "path", "filepath", "recording"),

@@ -10,10 +10,10 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from eeg2img_jax.data.names import Naming, apply_pattern, guess_naming, guess_person
-from eeg2img_jax.errors import UserError
-from eeg2img_jax.readers.images import class_folders
-from eeg2img_jax.readers.text import distinct, fold, listed
-from eeg2img_jax.records import Event, Recording
+from eeg2img_jax.data.readers.picture_classes import class_folders
+from eeg2img_jax.data.readers.text import distinct, fold, listed
+from eeg2img_jax.data.records import Event, Recording
+from eeg2img_jax.runtime.errors import UserError
 
 _PULSE_SECONDS = 0.25  # An event shorter than this marks a moment, not a stretch.
 
@@ -77,30 +77,6 @@ def label_for_training(
         result.append(replace(recording, person=person, events=tuple(trials)))
     notes = [f"Classes come from {origin}."] if offered else []
     return result, notes
-
-
-def label_for_model(recording: Recording, file: str, settings: ConfigDict) -> Recording:
-    """Trials as in training where this file has their events, and otherwise the whole recording."""
-    naming = apply_pattern(settings.pattern, [file]) if settings.pattern else Naming("", [""], [""])
-    mapping, table = class_mapping(settings), Path(settings.label_table).expanduser()
-    recording = replace(recording, person=naming.people[0] or recording.person or guess_person(file))
-    counts = Counter(fold(event.name) for event in recording.events)
-    if mapping:
-        has_trials = bool(mapping.keys() & counts.keys())
-    else:
-        has_trials = max(counts.values(), default=0) >= (1 if settings.labels == "events" else 2)
-    has_trials &= settings.labels != "names" and not naming.classes[0] and not settings.label_table
-    if table.is_file():
-        from eeg2img_jax.data.label_table import apply_label_table
-
-        from_table = apply_label_table(table, [recording], [file], partly=True)[0]
-        recording, has_trials = (from_table, True) if from_table.events else (recording, False)
-    if not (has_trials or recording.in_trials):
-        recording = recording.as_one_class(naming.classes[0])
-        # The timing of trials counts from an event, and this file has none.
-        settings = ConfigDict(dict(settings) | {"trial_start": 0.0, "trial_seconds": 0.0})
-    trials = cut_trials(recording, mapping, settings)
-    return replace(recording, events=tuple(trial for trial in trials if trial.name or recording.in_trials))
 
 
 def _naming_of_classes(

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from eeg2img_jax.errors import UserError
-from eeg2img_jax.readers.text import fold
+from eeg2img_jax.data.readers.text import fold
+from eeg2img_jax.runtime.errors import UserError
 
 _PATTERNS = (
     "{person}_{class}",

@@ -1,13 +1,11 @@
 """From `config.data` to windows."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ml_collections import ConfigDict
 
-from eeg2img_jax import console
 from eeg2img_jax.data import cache
 from eeg2img_jax.data.collect import (
     Collection,
@@ -17,13 +15,14 @@ from eeg2img_jax.data.collect import (
     usual_channels,
     usual_rate,
 )
-from eeg2img_jax.data.labels import expected_classes, label_for_model, label_for_training
+from eeg2img_jax.data.labels import expected_classes, label_for_training
+from eeg2img_jax.data.readers.demo import CYCLE_SAMPLES
+from eeg2img_jax.data.readers.signals import LEAST_HZ
+from eeg2img_jax.data.readers.text import counted, distinct, fold, listed
+from eeg2img_jax.data.records import Recording, Windows
 from eeg2img_jax.data.windows import Piece, choose_window, cut_windows, find_pieces
-from eeg2img_jax.errors import UserError
-from eeg2img_jax.readers.demo import CYCLE_SAMPLES
-from eeg2img_jax.readers.signals import LEAST_HZ
-from eeg2img_jax.readers.text import counted, distinct, fold, listed
-from eeg2img_jax.records import Recording, Windows
+from eeg2img_jax.runtime import console
+from eeg2img_jax.runtime.errors import UserError
 
 _NO_BEARING_ON_WINDOWS = ("eeg", "images", "image_size", "split")
 _MOST_NOTES = 12
@@ -46,7 +45,7 @@ def load_windows(settings: ConfigDict, eeg: Any = None) -> Windows:
         notes += collection.skipped() + collection.notes()
         if key:
             cache.save_cached(key, windows, notes)
-    _say(notes)
+    say_notes(notes)
     return windows
 
 
@@ -89,55 +88,10 @@ def labelled_windows(collection: Collection, settings: ConfigDict) -> tuple[Wind
         f"{counted(len(windows.recordings), 'recording')}. People: {listed(windows.people, 3)}. "
         f"Classes: {listed(windows.classes)}."
     )
-    return windows, [summary, *notes, *_losses(recordings, kept, windows)]
+    return windows, [summary, *notes, *losses_on_the_way(recordings, kept, windows)]
 
 
-def windows_for_model(
-    paths: Sequence[str | Path],
-    settings: ConfigDict,
-    channels: Sequence[str],
-    rate_hz: float,
-    window: int,
-    step: int,
-) -> Windows:
-    """Windows that a trained model can take, from any recordings. The label is -1 where a file gives none."""
-    found: dict[Any, tuple[str, Any]] = {}
-    for path in paths:
-        for name, source in find_sources(path, settings).items():
-            found.setdefault(source.resolve() if isinstance(source, Path) else name, (name, source))
-    sources = dict(found.values())
-    if len(sources) < len(found):  # Files in different folders share a name.
-        sources = {
-            source.as_posix() if isinstance(source, Path) else name: source for name, source in found.values()
-        }
-    if not sources:
-        raise UserError("No recordings were given. Name at least one file or folder.")
-    collection = collect(sources, replace(read_options(settings), channels=tuple(channels)))
-    collection.refuse_unreadable(settings.skip_unreadable)
-    recordings = []
-    for recording, file in zip(collection.recordings, collection.files, strict=True):
-        # The whole path, so that labels do not depend on how the file was reached.
-        path = sources[file].absolute().as_posix() if isinstance(sources[file], Path) else file
-        labelled = label_for_model(recording, path, settings)
-        fits = any(piece.length >= window for piece in find_pieces([labelled], rate_hz))
-        if not fits and not recording.in_trials and settings.labels == "auto" and not settings.classes:
-            # These events come too thick to be the trials of this model.
-            labelled = replace(labelled, in_trials=False).as_one_class("")
-        recordings.append(labelled)
-    pieces = find_pieces(recordings, rate_hz)
-    kept = [piece for piece in pieces if piece.length >= window]
-    if not kept:
-        longest = max((piece.length for piece in pieces), default=0)
-        raise UserError(
-            f"{listed(sources, 3)}: the model needs {window:,} unbroken samples at {rate_hz:g} Hz, and the "
-            f"longest trial has {longest:,}. Record for longer, or set data.trial_seconds."
-        )
-    windows = cut_windows(recordings, collection.samples, kept, channels, rate_hz, window, step or window)
-    _say([*_losses(recordings, kept, windows), *collection.skipped(), *collection.notes()])
-    return windows
-
-
-def _losses(recordings: Sequence[Recording], kept: Sequence[Piece], windows: Windows) -> list[str]:
+def losses_on_the_way(recordings: Sequence[Recording], kept: Sequence[Piece], windows: Windows) -> list[str]:
     """What was left out or changed on the way to `windows`."""
     notes, used = [], {piece.recording for piece in kept}
     trials = sum(len(recording.events) for recording in recordings)
@@ -155,7 +109,7 @@ def _losses(recordings: Sequence[Recording], kept: Sequence[Piece], windows: Win
     ]
 
 
-def _say(notes: Sequence[str]) -> None:
+def say_notes(notes: Sequence[str]) -> None:
     for note in notes[:_MOST_NOTES]:
         console.say(note)
     if len(notes) > _MOST_NOTES:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from jaxtyping import Int
 
-from eeg2img_jax.errors import UserError
-from eeg2img_jax.records import ImageSet, Split, Windows
+from eeg2img_jax.data.records import ImageSet, Split, Windows
+from eeg2img_jax.runtime.errors import UserError
 
 Indices = Int[np.ndarray, " windows"]
 

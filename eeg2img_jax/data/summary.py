@@ -16,11 +16,11 @@ from eeg2img_jax.data.collect import (
 )
 from eeg2img_jax.data.labels import label_for_training
 from eeg2img_jax.data.prepare import labelled_windows
+from eeg2img_jax.data.readers.channels import channel_key
+from eeg2img_jax.data.readers.text import distinct, natural_order
+from eeg2img_jax.data.records import Recording
 from eeg2img_jax.data.split import auto_kind
-from eeg2img_jax.errors import UserError
-from eeg2img_jax.readers.channels import channel_key
-from eeg2img_jax.readers.text import distinct, natural_order
-from eeg2img_jax.records import Recording
+from eeg2img_jax.runtime.errors import UserError
 
 _MEDIAN_VALUES = 2**25
 

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from eeg2img_jax.errors import UserError
-from eeg2img_jax.readers.channels import find_channels
-from eeg2img_jax.readers.text import distinct, fold
-from eeg2img_jax.records import Recording, Windows
+from eeg2img_jax.data.readers.channels import find_channels
+from eeg2img_jax.data.readers.text import distinct, fold
+from eeg2img_jax.data.records import Recording, Windows
+from eeg2img_jax.runtime.errors import UserError
 
 UNKNOWN_PERSON = "unknown"
 _WHOLE_TRIAL_SECONDS = 5

@@ -14,7 +14,7 @@ _ROUNDING = 1e-5
 
 
 @dataclass(frozen=True)
-class Verdicts:
+class Readings:
     """What the two classifiers make of a set of images."""
 
     label: Int[np.ndarray, " images"]  # the class that each should show
@@ -38,26 +38,26 @@ def _diversity(label: np.ndarray, predicted: np.ndarray, classes: tuple[str, ...
     }
 
 
-def _variety(verdicts: Verdicts, classes: tuple[str, ...]) -> tuple[float, dict[str, float]]:
+def _variety(readings: Readings, classes: tuple[str, ...]) -> tuple[float, dict[str, float]]:
     # Grouped by the class shown: by the EEG's class, the encoder's mistakes would hide a collapse.
-    shown = verdicts.judged[: len(verdicts.features)]
-    by_class = np.asarray(metrics.variety_by_class(verdicts.features, shown, len(classes)))
+    shown = readings.judged[: len(readings.features)]
+    by_class = np.asarray(metrics.variety_by_class(readings.features, shown, len(classes)))
     measurable = np.flatnonzero(np.bincount(shown) > 1)
-    pooled = float(metrics.variety(verdicts.features, shown, len(classes)))
+    pooled = float(metrics.variety(readings.features, shown, len(classes)))
     return pooled, {classes[one]: float(by_class[one]) for one in measurable}
 
 
-def class_scores(samples: Verdicts, real: Verdicts, classes: tuple[str, ...]) -> dict[str, Any]:
+def class_scores(samples: Readings, real: Readings, classes: tuple[str, ...]) -> dict[str, Any]:
     """`real` are held-out real images. A class with no images is left out of the figures by class."""
     scores = share_scores("class_accuracy", samples.judged == samples.label)
     scores |= share_scores("judge_accuracy", real.judged == real.label)
-    for suffix, verdicts in (("", samples), ("_real", real)):
-        for name, predicted in (("diversity", verdicts.by_paper), ("diversity_judge", verdicts.judged)):
-            by_class = _diversity(verdicts.label, predicted, classes)
+    for suffix, readings in (("", samples), ("_real", real)):
+        for name, predicted in (("diversity", readings.by_paper), ("diversity_judge", readings.judged)):
+            by_class = _diversity(readings.label, predicted, classes)
             scores[name + suffix] = float(np.mean(list(by_class.values())))
             scores[f"{name}{suffix}_by_class"] = by_class
-        scores[f"variety{suffix}"], scores[f"variety{suffix}_by_class"] = _variety(verdicts, classes)
-        scores[f"nearest_distance{suffix}"] = float(np.median(verdicts.distance))
+        scores[f"variety{suffix}"], scores[f"variety{suffix}_by_class"] = _variety(readings, classes)
+        scores[f"nearest_distance{suffix}"] = float(np.median(readings.distance))
     too_near = max(np.quantile(real.distance, _COPY_QUANTILE), _ROUNDING)
     return scores | {
         "copied": float((samples.distance < too_near).mean()),

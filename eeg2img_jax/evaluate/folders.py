@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from eeg2img_jax.errors import UserError
+from eeg2img_jax.data.readers.images import list_images, read_image
 from eeg2img_jax.evaluate.quality import distance_scores, inception_scores
 from eeg2img_jax.evaluate.sampling import by_device, chunks
 from eeg2img_jax.evaluate.tally import FeatureTally, LogitTally
-from eeg2img_jax.judges.cache import Features, Pixels
-from eeg2img_jax.judges.pretrained import Inception, resize
-from eeg2img_jax.judges.weights import find_weights
-from eeg2img_jax.readers.images import list_images, read_image
+from eeg2img_jax.runtime.errors import UserError
+from eeg2img_jax.vision.cache import Features, Pixels
+from eeg2img_jax.vision.pretrained import Inception, resize
+from eeg2img_jax.vision.weights import find_weights
 
 
 def _choose(folder: str | Path, most: int | None, seed: int) -> list[Path]:

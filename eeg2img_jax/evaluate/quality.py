@@ -6,8 +6,8 @@ import numpy as np
 
 from eeg2img_jax import metrics
 from eeg2img_jax.evaluate.tally import MOST_KEPT, FeatureTally, LogitTally
-from eeg2img_jax.judges.pretrained import RESIZE
-from eeg2img_jax.judges.weights import NETWORK
+from eeg2img_jax.vision.pretrained import RESIZE
+from eeg2img_jax.vision.weights import NETWORK
 
 _RESAMPLES = 10
 _DISTANCES = ("fid", "kid", "precision", "recall")

@@ -6,7 +6,7 @@ import jax
 import numpy as np
 from jaxtyping import Int
 
-from eeg2img_jax import console
+from eeg2img_jax.runtime import console
 
 Indices = Int[np.ndarray, " chosen"]
 Labels = Int[np.ndarray, " items"]

@@ -12,7 +12,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float
 
-from eeg2img_jax.models import devices, winograd
+from eeg2img_jax.models import sharding, winograd
 
 Images = Float[Array, "batch height width channels"]
 Kernel = Float[Array, "size size inputs outputs"]
@@ -21,19 +21,19 @@ _WIDE = 16  # output channels from which a matrix product for each tap fills the
 
 
 def convolve(x: Images, kernel: Kernel, stride: int = 1) -> Images:
-    if not devices.on_cpu():
+    if not sharding.on_cpu():
         return _plain(x, kernel, stride)
     return (winograd.convolve if winograd.pays(x, kernel, stride) else _cpu_convolve)(x, kernel, stride)
 
 
 def convolve_transposed(x: Images, kernel: Kernel, stride: int) -> Images:
     """The adjoint of `convolve`: from the kernel's outputs to its inputs, `stride` times as large."""
-    return (_cpu_transposed if devices.on_cpu() else _plain_transposed)(x, kernel, stride)
+    return (_cpu_transposed if sharding.on_cpu() else _plain_transposed)(x, kernel, stride)
 
 
 def upsample_convolve(x: Images, kernel: Float[Array, "3 3 inputs outputs"]) -> Images:
     """Nearest-neighbour doubling and then a 3×3 convolution, with neither done at the large size."""
-    if devices.on_cpu() and kernel.shape[-1] >= _WIDE:
+    if sharding.on_cpu() and kernel.shape[-1] >= _WIDE:
         return _upsample_by_taps(x, kernel)
     # Adding the taps that fall on copies of one pixel leaves 4/9 of the arithmetic.
     taps = np.array([[0, 0, 1], [0, 1, 1], [1, 1, 0], [1, 0, 0]], np.float32)

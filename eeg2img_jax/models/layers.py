@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray, UInt8
 
-from eeg2img_jax.models import devices
+from eeg2img_jax.models import sharding
 from eeg2img_jax.models.convolution import Images, convolve, convolve_transposed, upsample_convolve
 
 
@@ -24,7 +24,7 @@ def scaled_normal(gain: float = 1.0) -> Any:
 
 
 def dense(features: int, gain: float = 1.0, **options: Any) -> nn.Dense:
-    return nn.Dense(features, dtype=devices.compute_dtype(), kernel_init=scaled_normal(gain), **options)
+    return nn.Dense(features, dtype=sharding.compute_dtype(), kernel_init=scaled_normal(gain), **options)
 
 
 class Conv(nn.Module):
@@ -43,7 +43,7 @@ class Conv(nn.Module):
     def __call__(self, x: Images) -> Images:
         shape = (self.size, self.size, x.shape[-1], self.features)
         kernel = self.param("kernel", scaled_normal(self.gain), shape)
-        y = self.apply_kernel(x.astype(devices.compute_dtype()), kernel)
+        y = self.apply_kernel(x.astype(sharding.compute_dtype()), kernel)
         if self.use_bias:
             y += self.param("bias", nn.initializers.zeros, (self.features,)).astype(y.dtype)
         return y
@@ -84,7 +84,7 @@ class BatchNorm(nn.Module):
         mean, variance = running_mean.value, running_variance.value
         if train:
             rows = x.reshape(-1, *features).astype(jnp.float32)
-            mean, square = devices.device_mean(jnp.stack([rows.mean(0), jnp.square(rows).mean(0)]))
+            mean, square = sharding.device_mean(jnp.stack([rows.mean(0), jnp.square(rows).mean(0)]))
             variance = jnp.maximum(square - jnp.square(mean), 0)
             if self.is_mutable_collection("batch_stats") and not self.is_initializing():
                 running_mean.value += (1 - self.momentum) * (mean - running_mean.value)
@@ -105,7 +105,7 @@ class Dropout(nn.Module):
     def __call__(self, x: Array, train: bool) -> Array:
         if not train or self.rate == 0:
             return x
-        keys = devices.example_keys(self.make_rng("dropout"), len(x))
+        keys = sharding.example_keys(self.make_rng("dropout"), len(x))
         size = math.prod(x.shape[1:])
         # Four bytes from each 32-bit draw: on a CPU, drawing costs more than the layers around it.
         words = jax.vmap(lambda key: jax.random.bits(key, (-(-size // 4),)))(keys)

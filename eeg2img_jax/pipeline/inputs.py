@@ -6,14 +6,14 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from eeg2img_jax import parallel
-from eeg2img_jax.audit import baselines
 from eeg2img_jax.data.prepare import load_windows
+from eeg2img_jax.data.readers.pictures import load_images
+from eeg2img_jax.data.records import ImageSet, Split, Windows
 from eeg2img_jax.data.split import make_split, split_images
-from eeg2img_jax.errors import UserError
-from eeg2img_jax.files import content_hash
-from eeg2img_jax.readers.images import load_images
-from eeg2img_jax.records import ImageSet, Split, Windows
+from eeg2img_jax.evaluate.cheap import baselines
+from eeg2img_jax.runtime import devices
+from eeg2img_jax.runtime.errors import UserError
+from eeg2img_jax.runtime.files import content_hash
 
 _DATA_SHARE_OF_MEMORY = 0.6  # the rest is for weights and activations
 
@@ -34,7 +34,7 @@ class Inputs:
 
 
 def _check_fits(size_bytes: int, what: str, way_out: str) -> None:
-    limit = _DATA_SHARE_OF_MEMORY * parallel.device_memory()
+    limit = _DATA_SHARE_OF_MEMORY * devices.device_memory()
     if size_bytes > limit:
         raise UserError(
             f"The {what} take {size_bytes / 1e9:.3g} GB, and a device has room for {limit / 1e9:.3g} GB. "

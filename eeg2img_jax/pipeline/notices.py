@@ -10,12 +10,12 @@ import jax
 import numpy as np
 from ml_collections import ConfigDict
 
-from eeg2img_jax import console, parallel
-from eeg2img_jax.errors import UserError
-from eeg2img_jax.models import devices
+from eeg2img_jax.data.records import Split
+from eeg2img_jax.decoders.gan.stage import gan_recipe
+from eeg2img_jax.models import sharding
 from eeg2img_jax.pipeline.inputs import Inputs
-from eeg2img_jax.records import Split
-from eeg2img_jax.train.gan_stage import gan_recipe
+from eeg2img_jax.runtime import console, devices
+from eeg2img_jax.runtime.errors import UserError
 
 _NVIDIA_DEVICE = Path("/dev/nvidiactl")
 _SHARE_OF_PEAK = 0.4  # of a large matrix product's speed, as measured over whole runs
@@ -30,14 +30,14 @@ def check_losses(config: ConfigDict) -> None:
 def announce_devices(config: ConfigDict) -> None:
     count = jax.device_count()
     console.say(f"Running on {count} × {jax.devices()[0].device_kind}.")
-    if devices.on_cpu() and _NVIDIA_DEVICE.exists():
+    if sharding.on_cpu() and _NVIDIA_DEVICE.exists():
         console.say(
             "This machine has an NVIDIA GPU, but JAX runs on the CPU. "
             'To use the GPU, pip install "jax[cuda12]" and leave JAX_PLATFORMS unset.'
         )
     for stage in ("encoder", "classifier", "gan"):
         asked = config[stage].batch_size
-        if (used := parallel.whole_batch(asked)) != asked:
+        if (used := devices.whole_batch(asked)) != asked:
             console.say(
                 f"{stage}.batch_size {asked} is rounded up to {used}, to divide among {count} devices."
             )
@@ -71,9 +71,9 @@ def gan_step_flops(config: ConfigDict, classes: int) -> float:
 
 def peak_flops() -> float:
     """All local devices' speed on a large matrix product."""
-    side, seconds = 1024 if devices.on_cpu() else 8192, []
-    matrix = parallel.replicate(np.ones((side, side), devices.compute_dtype()))
-    square = parallel.sharded(lambda x: x @ x)
+    side, seconds = 1024 if sharding.on_cpu() else 8192, []
+    matrix = devices.replicate(np.ones((side, side), sharding.compute_dtype()))
+    square = devices.sharded(lambda x: x @ x)
     for _ in range(6):
         started = time.perf_counter()
         square(matrix).block_until_ready()
@@ -84,7 +84,7 @@ def peak_flops() -> float:
 def announce_duration(config: ConfigDict, inputs: Inputs, encoder: nn.Module) -> None:
     """On a CPU, a rough time for a run from its start."""
     # Short runs end before an estimate would be of use.
-    if not devices.on_cpu() or config.gan.steps < 200:
+    if not sharding.on_cpu() or config.gan.steps < 200:
         return
     classes, pixels = len(inputs.windows.classes), inputs.training_images.pixels
     flops = config.gan.steps * gan_step_flops(config, classes)

@@ -10,19 +10,20 @@ import flax.linen as nn
 import numpy as np
 from ml_collections import ConfigDict
 
-from eeg2img_jax import checkpoint, console, parallel
-from eeg2img_jax.bundle import save_model
-from eeg2img_jax.config import load_config, override, repeat_command
+from eeg2img_jax.config import repeat_command
+from eeg2img_jax.decoders.gan.step import ExtraLoss
+from eeg2img_jax.encoders import check_window
 from eeg2img_jax.evaluate import check_available
-from eeg2img_jax.files import content_hash, read_json, write_json
-from eeg2img_jax.models.encoders import check_window
 from eeg2img_jax.pipeline import notices
 from eeg2img_jax.pipeline.inputs import InputCache
 from eeg2img_jax.pipeline.scores import score_run
 from eeg2img_jax.pipeline.stages import Job, train_stages
+from eeg2img_jax.pipeline.workdir import claim, is_finished, locked, publish, versions
 from eeg2img_jax.report import RunEvidence, Samples, write_run_report, write_samples
-from eeg2img_jax.train.gan import ExtraLoss
-from eeg2img_jax.workdir import claim, is_finished, locked, publish, versions
+from eeg2img_jax.runtime import console, hosts
+from eeg2img_jax.runtime.files import content_hash, read_json, write_json
+from eeg2img_jax.saved.model import save_model
+from eeg2img_jax.training import checkpoint
 
 _SAMPLES_A_CLASS = 10
 
@@ -57,7 +58,7 @@ def check_job(job: Job) -> None:
         "encoder": _code_hash(job.encoder),
         "extra_loss": _code_hash(job.extra_loss),
     }
-    parallel.on_first_process(lambda: claim(job.workdir, job.config, hashes, used))
+    hosts.on_first_process(lambda: claim(job.workdir, job.config, hashes, used))
 
 
 def finish_job(job: Job, report: bool) -> dict[str, Any]:
@@ -67,10 +68,10 @@ def finish_job(job: Job, report: bool) -> dict[str, Any]:
         job.inputs.windows,
         ("samples.png", "report.html" if report else "samples.npz"),
     )
-    if parallel.on_any_process(parallel.is_first_process() and is_finished(job.workdir, config, needed)):
+    if hosts.on_any_process(hosts.is_first_process() and is_finished(job.workdir, config, needed)):
         console.say(f"{job.workdir} is already finished.")
-        return parallel.json_from_first_process(
-            parallel.on_first_process(lambda: read_json(job.workdir / "scores.json"))
+        return hosts.json_from_first_process(
+            hosts.on_first_process(lambda: read_json(job.workdir / "scores.json"))
         )
     trained = train_stages(job)
     scores, evidence = score_run(job, trained)
@@ -107,26 +108,14 @@ def finish_job(job: Job, report: bool) -> dict[str, Any]:
         else:
             np.savez(folder / "samples.npz", **samples._asdict())
 
-    parallel.on_first_process(lambda: publish(job.workdir, write))
+    hosts.on_first_process(lambda: publish(job.workdir, write))
     return scores
 
 
-def train(
-    config: ConfigDict | str | Path,
-    workdir: str | Path,
-    *,
-    eeg: Any = None,
-    encoder: nn.Module | None = None,
-    extra_loss: ExtraLoss | None = None,
+def run(
+    config: ConfigDict, workdir: Path, eeg: Any, encoder: nn.Module | None, extra_loss: ExtraLoss | None
 ) -> dict[str, Any]:
-    """Reads, trains, scores and reports, and returns what `scores.json` holds. The same call again resumes.
-
-    `config` is a config, or the name of a preset or file. `eeg` replaces `data.eeg` with arrays or MNE
-    objects. `encoder` is your own linen module, and `extra_loss` is added to the generator's loss.
-    """
-    config = override(config, {}) if isinstance(config, ConfigDict) else load_config(config)
-    parallel.setup()
-    job = Job(config, InputCache(eeg).read(config), Path(workdir), encoder, extra_loss)
+    job = Job(config, InputCache(eeg).read(config), workdir, encoder, extra_loss)
     with locked(job.workdir):
         check_job(job)
         notices.announce_devices(config)

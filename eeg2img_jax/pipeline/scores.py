@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from eeg2img_jax.audit import accuracy_interval
 from eeg2img_jax.evaluate import ImageEvidence, evaluate_images
+from eeg2img_jax.evaluate.intervals import accuracy_interval
 from eeg2img_jax.pipeline.stages import Job, Trained
 
 FORMAT = 1

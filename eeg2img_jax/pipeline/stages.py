@@ -12,20 +12,21 @@ import numpy as np
 from clu import parameter_overview
 from ml_collections import ConfigDict
 
-from eeg2img_jax import console, infer, parallel
-from eeg2img_jax.bundle import Model, Params
-from eeg2img_jax.errors import RunError
-from eeg2img_jax.files import content_hash
+from eeg2img_jax.decoders.gan.condition import fit_code_statistics, make_condition
+from eeg2img_jax.decoders.gan.stage import Conditions, gan_recipe, gan_stage
+from eeg2img_jax.decoders.gan.step import ExtraLoss
+from eeg2img_jax.encoders import build_encoder
+from eeg2img_jax.encoders.stage import encoder_stage
 from eeg2img_jax.models.classifiers import ImageClassifier, LocalJudge
-from eeg2img_jax.models.condition import fit_code_statistics, make_condition
-from eeg2img_jax.models.encoders import build_encoder
 from eeg2img_jax.pipeline.inputs import Inputs
-from eeg2img_jax.train.classifier import Classify, classifier_stage, frozen
-from eeg2img_jax.train.encoder import encoder_stage
-from eeg2img_jax.train.gan import ExtraLoss
-from eeg2img_jax.train.gan_stage import Conditions, gan_recipe, gan_stage
-from eeg2img_jax.train.keeper import Keeper
-from eeg2img_jax.train.loop import Progress, Row, Stage
+from eeg2img_jax.runtime import console, devices
+from eeg2img_jax.runtime.errors import RunError
+from eeg2img_jax.runtime.files import content_hash
+from eeg2img_jax.saved import functions
+from eeg2img_jax.saved.model import Model, Params
+from eeg2img_jax.training.classifier import Classify, classifier_stage, frozen
+from eeg2img_jax.training.keeper import Keeper
+from eeg2img_jax.training.loop import Progress, Row, Stage
 
 _MEMORY_KEYS = {
     "encoder": "encoder.batch_size or data.window",
@@ -127,8 +128,8 @@ def train_stages(job: Job) -> Trained:
     )
     encoder = job.run(encoder_stage(config, windows, split, job.encoder))
     params: Params = {"encoder": encoder.weights}
-    codes, logits = parallel.map_batches(
-        partial(infer.codes_and_logits, model), params, windows.x, batch_size=256
+    codes, logits = devices.map_batches(
+        partial(functions.codes_and_logits, model), params, windows.x, batch_size=256
     )
     predicted = logits.argmax(-1)
     console.say(f"Encoder accuracy on test windows: {(predicted == windows.label)[split.test].mean():.1%}.")
@@ -153,7 +154,7 @@ def train_stages(job: Job) -> Trained:
     )
     gan = job.run(gan_stage(config, training, validation, images, classifier.weights, job.extra_loss))
     params |= {"condition": statistics._asdict(), "generator": gan.weights}
-    draw_batches = parallel.batched(partial(infer.draw_pixels, model), params, batch_size=64)
+    draw_batches = devices.batched(partial(functions.draw_pixels, model), params, batch_size=64)
 
     def draw(indices: np.ndarray, repeat: int = 0) -> np.ndarray:
         noise_ids = np.stack([np.full(len(indices), config.seed + 1000 * repeat), indices], 1).astype(

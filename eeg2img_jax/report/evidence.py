@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from jaxtyping import Float, Int, UInt8
 
-from eeg2img_jax.records import Split, Windows
+from eeg2img_jax.data.records import Split, Windows
 
 if TYPE_CHECKING:
     from eeg2img_jax.evaluate import ImageEvidence

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from eeg2img_jax.files import write_text
 from eeg2img_jax.report.summary import MIXED_WARNING, number, share
+from eeg2img_jax.runtime.files import write_text
 
 
 def data_uri(content: bytes, kind: str = "png") -> str:

@@ -9,10 +9,10 @@ import numpy as np
 from jaxtyping import UInt8
 from PIL import Image, ImageDraw, ImageFont
 
-from eeg2img_jax.files import replacing
 from eeg2img_jax.report.evidence import Samples
 from eeg2img_jax.report.lettering import drawable, font_file
 from eeg2img_jax.report.summary import split_line, trust_warning
+from eeg2img_jax.runtime.files import replacing
 
 Row = tuple[str, UInt8[np.ndarray, "images size size 3"]]
 

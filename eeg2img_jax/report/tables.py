@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from eeg2img_jax.records import Split, Windows
+from eeg2img_jax.data.records import Split, Windows
 from eeg2img_jax.report import published
 from eeg2img_jax.report.summary import Scores, number, share
 

@@ -1,0 +1,1 @@
+"""From a code to a picture."""

@@ -1,0 +1,1 @@
+"""The GAN: the paper's, its baselines' and ours."""

@@ -1,0 +1,82 @@
+"""Discriminators. Each takes images in [-1, 1] and their classes, which only `projection` looks at."""
+
+from typing import NamedTuple
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int
+
+from eeg2img_jax.decoders.gan.generators import level_widths
+from eeg2img_jax.models.convolution import Images
+from eeg2img_jax.models.layers import BatchNorm, Conv, Dropout, dense, leaky_relu
+
+Labels = Int[Array, " batch"]
+
+
+class Opinion(NamedTuple):
+    real: Float[Array, " batch"]  # a logit
+    class_logits: Float[Array, "batch classes"] | None = None
+
+
+def _logits(x: Array, count: int) -> Float[Array, "batch count"]:
+    return dense(count, gain=0.6)(x.reshape(len(x), -1)).astype(jnp.float32)
+
+
+def _strided_trunk(x: Images, width: int, normalise: bool = False) -> Images:
+    for layer, features in enumerate(reversed(level_widths(width, x.shape[1]))):
+        # The first layer stays as it is: normalised, it would hide a batch's mean colour.
+        normalised = normalise and layer > 0
+        x = Conv(features, 4, 2, use_bias=not normalised)(x)
+        x = leaky_relu(BatchNorm()(x, train=True) if normalised else x)
+    return x
+
+
+class PaperDiscriminator(nn.Module):
+    """4×4 convolutions of stride 2 down to 4×4. The last covers all that is left, so it is a dense layer."""
+
+    width: int = 64
+    classes: int = 10
+
+    @nn.compact
+    def __call__(self, images: Images, labels: Labels) -> Opinion:
+        return Opinion(_logits(_strided_trunk(images, self.width), 1)[:, 0])
+
+
+class AcganDiscriminator(PaperDiscriminator):
+    """With a class head. As in AC-GAN, it has BatchNorm and dropout."""
+
+    @nn.compact
+    def __call__(self, images: Images, labels: Labels) -> Opinion:
+        x = Dropout(0.25)(_strided_trunk(images, self.width, normalise=True), train=True)
+        return Opinion(_logits(x, 1)[:, 0], _logits(x, self.classes))
+
+
+class ThoughtVizDiscriminator(PaperDiscriminator):
+    """Six 3×3 convolutions, of 16 to 512 channels at width 64, with dropout and BatchNorm."""
+
+    @nn.compact
+    def __call__(self, images: Images, labels: Labels) -> Opinion:
+        x = images
+        for layer, stride in enumerate((2, 1, 2, 2, 2, 1)):
+            x = leaky_relu(Conv(max(self.width * 2**layer // 4, 1), 3, stride)(x))
+            x = Dropout(0.25)(x, train=True)
+            x = BatchNorm()(x, train=True) if 0 < layer < 5 else x
+        return Opinion(_logits(x, 1)[:, 0])
+
+
+class ProjectionDiscriminator(PaperDiscriminator):
+    """Ours: asks whether an image is a real one of its class, by adding a logit for that class."""
+
+    @nn.compact
+    def __call__(self, images: Images, labels: Labels) -> Opinion:
+        x = _strided_trunk(images, self.width, normalise=True)
+        by_class = _logits(x, self.classes)
+        return Opinion(_logits(x, 1)[:, 0] + jnp.take_along_axis(by_class, labels[:, None], 1)[:, 0])
+
+
+DISCRIMINATORS = {
+    "projection": ProjectionDiscriminator,
+    "paper": PaperDiscriminator,
+    "acgan": AcganDiscriminator,
+    "thoughtviz": ThoughtVizDiscriminator,
+}

@@ -1,0 +1,96 @@
+"""The stage that trains the EEG encoder."""
+
+from functools import partial
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jaxtyping import Array, PRNGKeyArray
+from ml_collections import ConfigDict
+
+from eeg2img_jax.data.records import Split, Windows
+from eeg2img_jax.encoders import Encoder, build_encoder, check_window
+from eeg2img_jax.models.augment.eeg import augment
+from eeg2img_jax.models.sharding import example_keys
+from eeg2img_jax.runtime import devices
+from eeg2img_jax.runtime.errors import UserError
+from eeg2img_jax.training.loop import Stage, Variables
+from eeg2img_jax.training.supervised import Examples, adamw, classification_stage, plain_batch
+
+_FITTED_ON = 2000  # windows, spread over the training part: plenty for one scale a channel
+
+
+def _optimizer(settings: ConfigDict) -> optax.GradientTransformation:
+    rate, steps = settings.learning_rate, settings.steps
+    if settings.optimizer == "adamw":
+        return adamw(rate, steps, settings.weight_decay)
+    schedule = optax.warmup_cosine_decay_schedule(rate / 20, rate, steps // 10, steps + 1)
+    return optax.contrib.muon(schedule, weight_decay=settings.weight_decay)
+
+
+def _augmented_batch(
+    key: PRNGKeyArray, examples: Examples, rows: Array, classes: int, strength: float, rate_hz: float
+) -> tuple[Array, Array]:
+    inputs, labels, order = map(jnp.asarray, examples[:3])
+
+    def one(key: PRNGKeyArray, row: Array) -> tuple[Array, Array]:
+        partner_key, augment_key = jax.random.split(key)
+        # From all training rows: a partner from this device's batch would depend on the number of devices.
+        partner = order[jax.random.randint(partner_key, (), 0, examples.count)]
+        x, share = augment(augment_key, inputs[row], inputs[partner], strength, rate_hz)
+        own, other = (jax.nn.one_hot(labels[index], classes) for index in (row, partner))
+        return x, (1 - share) * own + share * other
+
+    return jax.vmap(one)(example_keys(key, len(rows)), rows)
+
+
+def _preprocessed(module: Encoder, windows: Windows, split: Split) -> tuple[np.ndarray, Variables]:
+    """Every window as the network's first layer sees it, and the statistics behind that."""
+    sample = windows.x[split.train[:: -(-len(split.train) // _FITTED_ON)]]
+    fitted = module.preprocess.fit(sample, windows.rate_hz)
+    if "passed" in fitted and fitted["passed"].sum() < 2:
+        raise UserError(
+            f"Windows of {sample.shape[-1]} samples at {windows.rate_hz:g} Hz hold next to nothing between "
+            "encoder.low_hz and encoder.high_hz. Widen that band, or raise data.window."
+        )
+    inputs = devices.map_batches(module.preprocess.apply, {"fitted": fitted}, windows.x, batch_size=256)
+    return inputs, {"fitted": {"preprocess": fitted}}
+
+
+def encoder_stage(
+    config: ConfigDict, windows: Windows, split: Split, network: nn.Module | None = None
+) -> Stage:
+    """Its weights are the variables of `build_encoder(config.encoder, classes)`, or of `network`.
+
+    `network(x_uv, train)` gives `(code, logits)`. It gets the windows as they are, with no augmentation.
+    """
+    settings, classes = config.encoder, len(windows.classes)
+    inputs, fitted, make_batch = windows.x, None, plain_batch
+    if network is None:
+        check_window(settings, windows.x.shape[-1])
+        module = build_encoder(settings, classes)
+        inputs, fitted = _preprocessed(module, windows, split)
+        network = module.clone(takes_preprocessed=True)
+        if settings.augment:
+            make_batch = partial(
+                _augmented_batch, classes=classes, strength=settings.augment, rate_hz=windows.rate_hz
+            )
+    train, validation = split.train, split.validation
+    if len(validation) > settings.most_validation * (len(train) + len(validation)):
+        # One of four people teaches more as training data than as the judge of when to stop.
+        train, validation = np.concatenate([train, validation]), validation[:0]
+    return classification_stage(
+        "encoder",
+        network,
+        inputs,
+        windows.label,
+        train,
+        validation,
+        steps=settings.steps,
+        batch_size=settings.batch_size,
+        optimizer=_optimizer(settings),
+        make_batch=make_batch,
+        fitted=fitted,
+    )

@@ -1,1 +1,0 @@
-"""Networks that score images and take no part in training."""

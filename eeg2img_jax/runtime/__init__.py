@@ -1,0 +1,1 @@
+"""What every layer needs: errors, the console, safe files, devices and hosts."""
