@@ -10,9 +10,9 @@ import mne
 
 from eeg2img_jax.data.readers.edf import read_edf
 from eeg2img_jax.data.readers.mne_objects import from_epochs, from_raw
-from eeg2img_jax.data.readers.paths import bids_root, suffix_of
+from eeg2img_jax.data.readers.paths import bids_root, events_beside, suffix_of
 from eeg2img_jax.data.readers.signals import ReadOptions, check_size
-from eeg2img_jax.data.records import Recording
+from eeg2img_jax.data.records import Event, Recording
 from eeg2img_jax.runtime.errors import UserError
 
 
@@ -36,7 +36,12 @@ def read_with_mne(path: Path, options: ReadOptions) -> Recording:
             if suffix != ".set" or "trials" not in str(error):
                 raise
             return from_epochs(mne.read_epochs_eeglab(path), options)
-        return from_raw(_whole(raw), options)
+        recording = from_raw(_whole(raw), options)
+        if not options.marker and (beside := events_beside(path)):
+            listed = mne.read_events(beside[0]).tolist()
+            events = tuple(Event(sample - raw.first_samp, 1, str(code)) for sample, _, code in listed)
+            return replace(recording, events=tuple(e for e in events if 0 <= e.start < recording.samples))
+        return recording
 
 
 def _whole(raw: Any) -> Any:

@@ -16,11 +16,30 @@ _MNE = (".vhdr", ".ahdr", ".fif", ".fif.gz", ".set", ".cnt", ".nxe", ".nedf", ".
 # Recordings in their own right, unless a header of the same name stands beside them.
 _MAYBE_DATA = (".eeg", ".dat")
 _RECORDINGS = (*_ONE_FILE, *_MNE, *_FOLDER_FORMATS, *_MAYBE_DATA)
-_PAPERWORK = re.compile(r"(?:readme|licen[sc]e|changes|notes?|sha\d*sums)\.txt|.*_intervalmarker\.csv")
+_PAPERWORK = re.compile(r"(?:readme|licen[sc]e|changes|notes?|sha\d*sums)\.txt")
+_EVENTS_ENDING = re.compile(
+    r"(?:[-_](?:eve|annot)\.(?:fif(?:\.gz)?|txt|lst|csv)|\.eve|_intervalmarker\.csv)$", re.IGNORECASE
+)
+# What MNE asks of a FIF file's name, and what EmotivPRO adds for the kinds of data that it exports.
+_RECORDING_ENDING = re.compile(r"(?:[-_](?:raw|eeg))?(?:\.(?:md|mc|pm|fe|bp))*$", re.IGNORECASE)
 
 
 def suffix_of(path: Path) -> str:
     return ".fif.gz" if path.name.lower().endswith(".fif.gz") else path.suffix.lower()
+
+
+def holds_events(path: Path) -> bool:
+    return bool(_EVENTS_ENDING.search(path.name))
+
+
+def events_beside(path: Path) -> list[Path]:
+    """Files of events that are named after this recording, the closest in name first."""
+    stem = path.name[: -len(suffix_of(path))].lower()
+    stems = (stem, _RECORDING_ENDING.sub("", stem, count=1))
+    names = os.listdir(path.parent)  # noqa: PTH208 (a Path for each name is slow in large folders)
+    found = [name for name in names if name.lower().startswith(stems[1]) and _EVENTS_ENDING.search(name)]
+    owners = {name: _EVENTS_ENDING.sub("", name.lower()) for name in sorted(found)}
+    return [path.with_name(name) for stem in dict.fromkeys(stems) for name in owners if owners[name] == stem]
 
 
 def walk(folder: Path) -> Iterator[Path]:
@@ -70,6 +89,8 @@ def find_recordings(source: Path) -> dict[str, Path]:
 def _is_recording(path: Path, source: Path) -> bool:
     if suffix_of(path) not in _RECORDINGS or _PAPERWORK.fullmatch(path.name.lower()):
         return False
+    if holds_events(path):
+        return False
     # MNE reads the later parts of a split FIF file along with the first.
     first_part = re.sub(r"-\d+(?=\.fif$)|(?<=_split-)\d+", lambda m: "" if "-" in m[0] else "01", path.name)
     if suffix_of(path) == ".fif" and first_part != path.name and path.with_name(first_part).exists():
@@ -95,7 +116,7 @@ def companions(path: Path) -> set[Path]:
     """Every file that reading `path` may depend on, itself included."""
     if path.is_dir():
         return set(walk(path))
-    found, suffix = {path}, suffix_of(path)
+    found, suffix = {path, *events_beside(path)}, suffix_of(path)
     if suffix not in _ONE_FILE:
         stem = re.split(r"\.|_split-", path.name)[0]
         with os.scandir(path.parent) as entries:
