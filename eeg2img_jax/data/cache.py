@@ -1,20 +1,23 @@
 """Prepared windows on disk, found by the content of the files, the settings and the code that read them."""
 
 import hashlib
+import io
+import json
 import zipfile
+import zlib
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from eeg2img_jax.data.readers.paths import companions
-from eeg2img_jax.data.records import Windows
-from eeg2img_jax.runtime.files import cache_dir, content_hash, replacing
+from eeg2img_jax.data.records import Handling, Windows
+from eeg2img_jax.runtime.files import cache_dir, content_hash, replacing, to_json
 
 _MOST_BYTES = 10 * 2**30
-_NAMES = ("classes", "channels", "people", "recordings")
 
 
 def cache_key(sources: Mapping[str, Path], settings: Mapping[str, Any]) -> str:
@@ -37,20 +40,42 @@ def load_cached(key: str) -> tuple[Windows, list[str]] | None:
     """The windows and the notes from when they were read; None if they are missing or damaged."""
     try:
         path = cache_dir("windows") / f"{key}.npy"
-        with np.load(path.with_suffix(".npz")) as file:
-            fields = dict(file)
-        # Mapped copy-on-write, so that a large set costs no time until it is used.
+        # The zip format checks its own members.
+        with zipfile.ZipFile(path.with_suffix(".npz")) as archive:
+            members = {Path(name).stem: io.BytesIO(archive.read(name)) for name in archive.namelist()}
+        arrays = {name: np.load(member) for name, member in members.items()}
+        facts = json.loads(arrays.pop("facts").item())
+        # Mapped copy-on-write, so that processes share one copy.
         x = np.asarray(np.load(path, mmap_mode="c"))
-        path.touch()
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+        if [_checksum(x), sorted(arrays)] != facts.pop("check"):
+            return None
+    except Exception:  # NumPy and zipfile raise all kinds on a damaged file.
         return None
-    notes = fields.pop("notes").tolist()
-    fields |= {name: tuple(fields[name].tolist()) for name in _NAMES} | {"rate_hz": float(fields["rate_hz"])}
-    return Windows(x=x, **fields), notes
+    with suppress(OSError):
+        path.touch()
+    notes, handling = facts.pop("notes"), Handling(**_as_tuples(facts.pop("handling")))
+    return Windows(x=x, handling=handling, **arrays, **_as_tuples(facts)), notes
+
+
+def _checksum(x: np.ndarray) -> str:
+    return f"{x.dtype.str}{x.shape}{zlib.crc32(np.ascontiguousarray(x).data)}"
+
+
+def _as_tuples(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _as_tuples(item) for name, item in value.items()}
+    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value
 
 
 def save_cached(key: str, windows: Windows, notes: list[str]) -> None:
-    fields = {name: value for name, value in vars(windows).items() if name != "x" and value is not None}
+    fields = {name: value for name, value in vars(windows).items() if name != "x"}
+    arrays: dict[str, Any] = {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
+    facts = {name: value for name, value in fields.items() if name not in arrays}
+    facts |= {
+        "handling": asdict(windows.handling),
+        "notes": notes,
+        "check": [_checksum(windows.x), sorted(arrays)],
+    }
     # A full or read-only disk costs only time.
     with suppress(OSError):
         folder, room = cache_dir("windows"), _MOST_BYTES - windows.x.nbytes
@@ -62,4 +87,4 @@ def save_cached(key: str, windows: Windows, notes: list[str]) -> None:
         with replacing(folder / f"{key}.npy") as draft:
             np.save(draft, windows.x)
         with replacing(folder / f"{key}.npz") as draft:
-            np.savez(draft, notes=np.array(notes, str), **fields)
+            np.savez(draft, facts=to_json(facts), **arrays)

@@ -12,7 +12,7 @@ from ml_collections import ConfigDict
 from eeg2img_jax.data.names import Naming, apply_pattern, guess_naming, guess_person
 from eeg2img_jax.data.readers.picture_classes import class_folders
 from eeg2img_jax.data.readers.text import distinct, fold, listed
-from eeg2img_jax.data.records import Event, Recording
+from eeg2img_jax.data.records import Event, Handling, Recording
 from eeg2img_jax.runtime.errors import UserError
 
 _PULSE_SECONDS = 0.25  # An event shorter than this marks a moment, not a stretch.
@@ -111,18 +111,24 @@ def _naming_of_classes(
     )
 
 
-def cut_trials(recording: Recording, mapping: dict[str, str], settings: ConfigDict) -> list[Event]:
-    """A trial for each event. One that `mapping` does not select gets no name."""
-    shift = round(settings.trial_start * recording.rate_hz)
-    fixed = round(settings.trial_seconds * recording.rate_hz)
+def cut_trials(
+    recording: Recording, mapping: dict[str, str], settings: ConfigDict, handling: Handling | None = None
+) -> list[Event]:
+    """A trial for each event. One that `mapping` does not select, or that is no class, gets no name."""
+    handling = handling or Handling()
+    trial_start, trial_seconds = handling.timing or (settings.trial_start, settings.trial_seconds)
+    non_classes = set(map(fold, handling.non_classes))
+    shift = round(trial_start * recording.rate_hz)
+    fixed = round(trial_seconds * recording.rate_hz)
     events = recording.events if recording.in_trials else _with_lengths(recording)
     trials = []
-    for start, length, name in events:
+    for start, length, name, picture in events:
         first, last = (start, start + length) if recording.in_trials else (0, recording.samples)
         stop = min(start + shift + fixed if fixed else start + length, last, recording.samples)
         # A trial that began before the data would be out of step with the others.
         size = max(stop - start - shift, 0) if start + shift >= first else 0
-        trials.append(Event(start + shift, size, mapping.get(fold(name), "") if mapping else name))
+        name = mapping.get(fold(name), "") if mapping else "" if fold(name) in non_classes else name
+        trials.append(Event(start + shift, size, name, picture))
     return trials
 
 

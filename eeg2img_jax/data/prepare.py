@@ -1,12 +1,14 @@
 """From `config.data` to windows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ml_collections import ConfigDict
 
 from eeg2img_jax.data import cache
+from eeg2img_jax.data.chosen import chosen_for_test
 from eeg2img_jax.data.collect import (
     Collection,
     collect,
@@ -30,6 +32,10 @@ _MOST_NOTES = 12
 
 def load_windows(settings: ConfigDict, eeg: Any = None) -> Windows:
     """Labelled windows in µV, unfiltered. `eeg`, a source from Python, replaces `settings.eeg`."""
+    if settings.test and settings.split not in ("auto", "person", "recording"):
+        raise UserError(
+            f"data.test holds out whole recordings, and data.split={settings.split} does not. Drop one."
+        )
     sources = find_sources(settings.eeg if eeg is None else eeg, settings)
     key = None
     if all(isinstance(source, Path) for source in sources.values()):
@@ -63,6 +69,7 @@ def labelled_windows(collection: Collection, settings: ConfigDict) -> tuple[Wind
         raise UserError("Some files bring their own split and others do not. Give data.eeg only one kind.")
     if 0 < settings.resample_hz < LEAST_HZ:
         raise UserError(f"data.resample_hz must be 0 or at least {LEAST_HZ}, not {settings.resample_hz:g}.")
+    tested = chosen_for_test(recordings, collection.files, settings.test)
     labelled = [recording for recording in recordings if recording.events]
     rate_hz, channels = settings.resample_hz or usual_rate(labelled), usual_channels(labelled)
     window = settings.window
@@ -83,6 +90,8 @@ def labelled_windows(collection: Collection, settings: ConfigDict) -> tuple[Wind
     windows = cut_windows(
         recordings, collection.samples, kept, channels, rate_hz, window, settings.step or window
     )
+    chosen = tuple(index for index, name in enumerate(windows.recordings) if name in tested)
+    windows = replace(windows, test_recordings=chosen)
     summary = (
         f"{counted(len(windows), 'window')} of {counted(len(channels), 'channel')} at {rate_hz:g} Hz, from "
         f"{counted(len(windows.recordings), 'recording')}. People: {listed(windows.people, 3)}. "

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float, Int, UInt8
@@ -14,6 +14,7 @@ class Event(NamedTuple):
     start: int
     length: int
     name: str
+    picture: str = ""  # the path of the picture that was seen, as the file names it
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Recording:
     given_test: bool | None = None  # the side of a split that came with the file
     left_out: tuple[str, ...] = ()  # the file's other channels
     notes: tuple[str, ...] = ()  # what the user should know about this file
+    origins: tuple[int, ...] = ()  # if `in_trials` and known: where each event's first sample was cut from
+    event_seconds: float = 0.0  # if `in_trials`: from a trial's first sample to its stimulus
 
     @property
     def samples(self) -> int:
@@ -41,6 +44,41 @@ class Recording:
         """All its trials in that class. A continuous recording becomes one trial."""
         trials = self.events if self.in_trials else [Event(0, self.samples, "")]
         return replace(self, events=tuple(trial._replace(name=name) for trial in trials), in_trials=True)
+
+
+@dataclass(frozen=True)
+class Handling:
+    """What was decided from the data on the way to windows. Only `copies` holds names of recordings."""
+
+    copies: tuple[tuple[str, str], ...] = ()  # each recording left out, and the one that has its samples
+    copied_trials: int = 0  # left out of recordings that are used
+    overlapping_trials: int = 0  # that share samples with another trial
+    non_classes: tuple[str, ...] = ()  # names of markers that were left out
+    timing: tuple[float, float] | None = None  # `trial_start` and `trial_seconds`, if they were chosen
+
+    def sentences(self) -> list[str]:
+        """For every output. They name no file and no person."""
+        said = []
+        for count, what in ((len(self.copies), "Recordings"), (self.copied_trials, "Trials")):
+            if count:
+                said.append(f"{what} left out, as they copy the samples of others: {count:,}.")
+        if self.overlapping_trials:
+            said.append(
+                f"Trials that share samples with others: {self.overlapping_trials:,}. A window that overlaps "
+                "a held-out one is not trained on, unless the split is by window."
+            )
+        if self.non_classes:
+            said.append(
+                f"Markers that accompany every trial and are no class: {', '.join(self.non_classes)}. "
+                "Name one in data.classes to keep it."
+            )
+        if self.timing:
+            start, seconds = self.timing
+            said.append(
+                f"Events follow each other quickly, so trials run from {start:g} to {start + seconds:g} s "
+                "after each. data.trial_start and data.trial_seconds change that."
+            )
+        return said
 
 
 @dataclass(frozen=True)
@@ -60,9 +98,28 @@ class Windows:
     rate_hz: float
     recorded_at: Float[np.ndarray, " recordings"]  # POSIX seconds; NaN where the file gives no time
     given_test: Bool[np.ndarray, " windows"] | None = None  # a split that came with the file
+    test_recordings: tuple[int, ...] = ()  # into `recordings`: those that `data.test` chose
+    place: Int[np.ndarray, " windows"] | None = None  # see `places`; None if `start` tells all overlaps
+    event_seconds: float | None = None  # from a window's start to its event, if each event gives one window
+    handling: Handling = Handling()
+    picture: Int[np.ndarray, " windows"] | None = None  # into `pictures`; -1 if unknown
+    pictures: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.x)
+
+    def places(self) -> Int[np.ndarray, " windows"]:
+        """First samples on one time line, on which windows overlap exactly if they share samples."""
+        if self.place is not None:
+            return self.place
+        room = int(self.start.max(initial=0)) + self.x.shape[-1]
+        return self.recording.astype(np.int64) * room + self.start
+
+    def take(self, indices: Int[np.ndarray, " chosen"]) -> "Windows":
+        """Those windows. The tables of names stay whole, so numbers keep their meaning."""
+        arrays = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        chosen: dict[str, Any] = {name: arrays[name][indices] for name in arrays.keys() - {"recorded_at"}}
+        return replace(self, **chosen)
 
 
 @dataclass(frozen=True)

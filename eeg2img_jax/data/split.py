@@ -3,12 +3,18 @@
 from collections.abc import Iterator
 
 import numpy as np
-from jaxtyping import Int
 
+from eeg2img_jax.data.design import (
+    Indices,
+    classes_in_runs,
+    one_class_people,
+    one_class_recordings,
+    pair_ids,
+    typical_count,
+    with_labels,
+)
 from eeg2img_jax.data.records import ImageSet, Split, Windows
 from eeg2img_jax.runtime.errors import UserError
-
-Indices = Int[np.ndarray, " windows"]
 
 KINDS = ("person", "recording", "trial", "time", "window")  # from the strictest to the laxest
 _TEST_PARTS, _VALIDATION_PARTS = 5, 8  # a fifth of the data, and about a tenth
@@ -27,19 +33,28 @@ def auto_kind(windows: Windows) -> str:
     """The split that `data.split=auto` stands for."""
     if windows.given_test is not None:
         return "given"
-    labelled = _labelled(windows)
+    labelled = with_labels(windows)
     person, recording = windows.person[labelled], windows.recording[labelled]
+    if (chosen := _chosen(windows, labelled)) is not None:
+        return "recording" if np.isin(person[chosen], person[~chosen]).any() else "person"
     wanted = ["person"] * (len(np.unique(person)) >= 3) + ["recording"]
     if not one_class_recordings(windows):
-        repeats = _typical_count(windows.trial[labelled], _pairs(recording, windows.label[labelled])) > 1
-        if _typical_count(recording, person) >= 3:
+        repeats = typical_count(windows.trial[labelled], pair_ids(recording, windows.label[labelled])) > 1
+        if typical_count(recording, person) >= 3:
             wanted.insert(0, "recording")
         elif repeats and not classes_in_runs(windows):
             wanted.insert(0, "trial")
         wanted.append("trial")
     for kind in wanted:
-        if _first_whole(windows, kind, seed=0) is not None:
+        split = _first_whole(windows, kind, seed=0)
+        if split is not None and not (split.mixed and one_class_people(windows)):
             return kind
+    if one_class_people(windows):
+        raise UserError(
+            "data.split=auto finds nothing independent to hold out: each person has one class, and too few "
+            "people share a class, so a model need only recognise the person. Record every class from every "
+            "person, or set data.split to recording; accuracy is then marked as mixed."
+        )
     raise UserError(
         "data.split=auto finds nothing independent to hold out: that takes three people, or several "
         "recordings of a class, or a recording in which the classes recur. Record more, or set data.split to "
@@ -51,6 +66,11 @@ def make_split(windows: Windows, kind: str, seed: int) -> Split:
     """About 70% to train on, 10% to validate and 20% to test. `kind` is a value of `data.split`."""
     kind = auto_kind(windows) if kind == "auto" else kind
     split = _first_whole(windows, kind, seed)
+    if split is None and windows.test_recordings:
+        raise UserError(
+            f"data.test allows no split by {kind}: the other recordings must hold every class, with enough "
+            f"left over to validate on{', and none of the test people' * (kind == 'person')}. Choose others."
+        )
     if split is None:
         raise UserError(
             f"data.split={kind} is not possible here: it takes {_NEEDS[kind]}, with enough left over to "
@@ -73,39 +93,10 @@ def split_images(images: ImageSet, seed: int) -> tuple[ImageSet, ImageSet]:
     return images.take(np.flatnonzero(~held)), images.take(np.flatnonzero(held))
 
 
-def one_class_recordings(windows: Windows) -> bool:
-    """Whether most recordings hold a single class, so that knowing the recording gives the class."""
-    labelled = _labelled(windows)
-    return _typical_count(windows.label[labelled], windows.recording[labelled]) < 1.5
-
-
-def classes_in_runs(windows: Windows) -> bool:
-    """Whether the class changes from trial to trial less than half as often as in a shuffled order."""
-    labelled = _labelled(windows)
-    first = labelled[np.unique(windows.trial[labelled], return_index=True)[1]]
-    changes, expected = 0, 0.0
-    for recording in np.unique(windows.recording[first]):
-        order = windows.label[first[windows.recording[first] == recording]]
-        changes += int(np.count_nonzero(np.diff(order)))
-        expected += len(order) - np.square(np.bincount(order)).sum() / len(order)
-    return bool(expected >= 4 and changes < expected / 2)
-
-
-def _labelled(windows: Windows) -> Indices:
-    labelled = np.flatnonzero(windows.label >= 0)
-    if len(np.unique(windows.label[labelled])) < 2:
-        raise UserError("data.eeg holds fewer than two classes. `eeg2img inspect` shows what was read.")
-    return labelled
-
-
-def _pairs(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return first.astype(np.int64) * (int(second.max()) + 1) + second
-
-
-def _typical_count(item: np.ndarray, group: np.ndarray) -> float:
-    """The median number of different items in a group."""
-    distinct = np.unique(_pairs(group, item), return_index=True)[1]
-    return float(np.median(np.unique(group[distinct], return_counts=True)[1]))
+def _chosen(windows: Windows, pool: Indices) -> np.ndarray | None:
+    """Which windows of `pool` are in `data.test`; None unless that divides them."""
+    chosen = np.isin(windows.recording[pool], windows.test_recordings)
+    return chosen if 0 < chosen.sum() < len(pool) else None
 
 
 def _deal(unit: np.ndarray, stratum: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -136,26 +127,29 @@ def _fold_numbers(
         return _deal(pool, label, count, rng)
     if kind in ("person", "recording"):
         unit = person if kind == "person" else recording
-        by_class = _typical_count(label, unit) < 1.5
+        if (chosen := _chosen(windows, pool)) is not None:
+            whole = not np.isin(unit[chosen], unit[~chosen]).any()
+            return np.where(chosen & whole, 0, _NEVER_HELD_OUT)
+        by_class = typical_count(label, unit) < 1.5
         stratum = label if by_class else person if kind == "recording" else np.zeros_like(label)
-        size = int(_typical_count(unit, stratum))
+        size = int(typical_count(unit, stratum))
         fold = _deal(unit, stratum, min(count, size) if even and size > 1 else count, rng)
         sole = [c for c in np.unique(label) if len(np.unique(unit[label == c])) == 1]
         return np.where(np.isin(unit, unit[np.isin(label, sole)]), _NEVER_HELD_OUT, fold)
-    unit = windows.trial[pool] if kind == "trial" else _pairs(recording, windows.start[pool])
-    strata = [_pairs(recording, label), recording] + [label] * (kind == "trial")
-    fold = _cut(unit, next((s for s in strata if _typical_count(unit, s) > 1), strata[0]), count)
-    if kind == "trial" and _typical_count(label, recording) >= 1.5:
+    unit = windows.trial[pool] if kind == "trial" else pair_ids(recording, windows.places()[pool])
+    strata = [pair_ids(recording, label), recording] + [label] * (kind == "trial")
+    fold = _cut(unit, next((s for s in strata if typical_count(unit, s) > 1), strata[0]), count)
+    if kind == "trial" and typical_count(label, recording) >= 1.5:
         # Cutting the odd one-class recording would let it stand for its class.
-        distinct = np.unique(_pairs(recording, label), return_index=True)[1]
+        distinct = np.unique(pair_ids(recording, label), return_index=True)[1]
         fold[np.bincount(recording[distinct])[recording] == 1] = _NEVER_HELD_OUT
     return fold
 
 
-def _clear_of(windows: Windows, pool: Indices, held: Indices) -> Indices:
+def clear_of(windows: Windows, pool: Indices, held: Indices) -> Indices:
     """The windows of `pool` that share no sample with `held`."""
     length = windows.x.shape[-1]
-    position = windows.recording.astype(np.int64) * (int(windows.start.max()) + length) + windows.start
+    position = windows.places()
     starts = np.sort(position[held])
     before = np.searchsorted(starts, position[pool] - length, side="right")
     return pool[before == np.searchsorted(starts, position[pool] + length, side="left")]
@@ -167,7 +161,7 @@ def _partitions(
     fold = _fold_numbers(windows, pool, kind, count, rng, even)
     for number in np.unique(fold[fold != _NEVER_HELD_OUT]):
         rest, held = pool[fold != number], pool[fold == number]
-        rest = _clear_of(windows, rest, held) if kind in ("trial", "time") else rest
+        rest = rest if kind == "window" else clear_of(windows, rest, held)
         if len(rest):
             yield rest, held
 
@@ -181,7 +175,7 @@ def _splits(windows: Windows, kind: str, seed: int, count: int) -> Iterator[Spli
         raise UserError(f"data.split must be auto or one of {', '.join(KINDS)}, not {kind!r}.")
     rng = np.random.default_rng(seed)
     levels = KINDS[KINDS.index(kind) :] if kind in KINDS else ("window",)
-    for rest, test in _partitions(windows, _labelled(windows), kind, count, rng, even=True):
+    for rest, test in _partitions(windows, with_labels(windows), kind, count, rng, even=True):
         # Validation moves to a laxer level only where this one would leave a class untrained.
         choices = (p for level in levels for p in _partitions(windows, rest, level, _VALIDATION_PARTS, rng))
         chosen = next((p for p in choices if _same_classes(windows, p[0], rest)), None)
@@ -191,7 +185,7 @@ def _splits(windows: Windows, kind: str, seed: int, count: int) -> Iterator[Spli
 
 def _first_whole(windows: Windows, kind: str, seed: int) -> Split | None:
     """The first fold that trains on every class."""
-    splits, labelled = _splits(windows, kind, seed, _TEST_PARTS), _labelled(windows)
+    splits, labelled = _splits(windows, kind, seed, _TEST_PARTS), with_labels(windows)
     return next((split for split in splits if _same_classes(windows, split.train, labelled)), None)
 
 
@@ -213,7 +207,14 @@ def _describe(windows: Windows, kind: str, rest: Indices, test: Indices) -> tupl
     unit = getattr(windows, kind)
     held, total = len(np.unique(unit[test])), len(np.unique(unit[windows.label >= 0]))
     name = {"person": "people", "recording": "recordings", "trial": "trials"}[kind]
-    sentence = f"{held} of {total} {name} {'is' if held == 1 else 'are'} held out whole."
+    sentence = f"{held} of {total} {name} {'is' if held == 1 else 'are'} held out whole"
+    by_choice = kind != "trial" and _chosen(windows, with_labels(windows)) is not None
+    sentence += ", as data.test chose." if by_choice else "."
+    if one_class_people(windows) and np.isin(windows.person[test], windows.person[rest]).any():
+        return True, (
+            f"{sentence} Each person has one class, and people are shared between training and test, so "
+            "accuracy can come from recognising the person."
+        )
     if kind == "trial" and np.isin(windows.recording[test], windows.recording[rest]).any():
         if one_class_recordings(windows):
             return True, f"{sentence} Each recording holds one class, and recordings {leak}"

@@ -29,6 +29,7 @@ class Piece(NamedTuple):
     start: int  # this and `stop` count at the file's rate
     stop: int
     ratio: Fraction  # the windows' rate over the file's
+    picture: str = ""
 
     @property
     def length(self) -> int:
@@ -53,7 +54,7 @@ def find_pieces(recordings: Sequence[Recording], rate_hz: float) -> list[Piece]:
             )
             while place < len(spans) and spans[place][0] < stop:
                 first, last = max(spans[place][0], event.start), min(spans[place][1], stop)
-                pieces.append(Piece(index, trial, event.name, first, last, ratio))
+                pieces.append(Piece(index, trial, event.name, first, last, ratio, event.picture))
                 place += 1
             trial += 1
     return [piece for piece in pieces if piece.stop > piece.start]
@@ -110,6 +111,8 @@ def cut_windows(
     classes, label = numbered([piece.name for piece in pieces])
     people, person = numbered([owner.person or UNKNOWN_PERSON for owner in owners])
     is_test = [owner.given_test for owner in owners]
+    pictures = sorted({piece.picture for piece in pieces} - {""})
+    picture_number = {name: index for index, name in enumerate(pictures)}
     return Windows(
         x=x,
         label=label,
@@ -124,6 +127,8 @@ def cut_windows(
         rate_hz=float(rate_hz),
         recorded_at=np.array([recordings[index].recorded_at for index in used]),
         given_test=None if None in is_test else np.repeat(np.array(is_test, bool), counts),
+        picture=for_each_window([picture_number.get(p.picture, -1) for p in pieces]) if pictures else None,
+        pictures=tuple(pictures),
     )
 
 
