@@ -122,13 +122,14 @@ def cut_trials(
     fixed = round(trial_seconds * recording.rate_hz)
     events = recording.events if recording.in_trials else _with_lengths(recording)
     trials = []
-    for start, length, name, picture in events:
+    for event in events:
+        start, length, name = event.start, event.length, event.name
         first, last = (start, start + length) if recording.in_trials else (0, recording.samples)
         stop = min(start + shift + fixed if fixed else start + length, last, recording.samples)
         # A trial that began before the data would be out of step with the others.
         size = max(stop - start - shift, 0) if start + shift >= first else 0
         name = mapping.get(fold(name), "") if mapping else "" if fold(name) in non_classes else name
-        trials.append(Event(start + shift, size, name, picture))
+        trials.append(event._replace(start=start + shift, length=size, name=name))
     return trials
 
 

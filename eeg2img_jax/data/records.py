@@ -14,7 +14,6 @@ class Event(NamedTuple):
     start: int
     length: int
     name: str
-    picture: str = ""  # the path of the picture that was seen, as the file names it
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,7 @@ def find_pieces(recordings: Sequence[Recording], rate_hz: float) -> list[Piece]:
             )
             while place < len(spans) and spans[place][0] < stop:
                 first, last = max(spans[place][0], event.start), min(spans[place][1], stop)
-                pieces.append(Piece(index, trial, event.name, first, last, ratio, event.picture))
+                pieces.append(Piece(index, trial, event.name, first, last, ratio, *event[3:]))
                 place += 1
             trial += 1
     return [piece for piece in pieces if piece.stop > piece.start]
