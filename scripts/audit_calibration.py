@@ -4,9 +4,9 @@ import sys
 from collections import Counter
 
 from eeg2img_jax.audit.simulate import DESIGNS, simulate
+from eeg2img_jax.audit.smoothers import cheap_features
 from eeg2img_jax.audit.verdict import judge
 from eeg2img_jax.config import default_config
-from eeg2img_jax.evaluate.cheap import cheap_features
 
 
 def verdicts(title: str, seeds: range, **signal: float) -> Counter[str]:

@@ -11,12 +11,12 @@ from eeg2img_jax.audit import accuracy_interval, baselines, run_audit
 from eeg2img_jax.audit.design import check_design
 from eeg2img_jax.audit.permutation import exchange, redraw, take
 from eeg2img_jax.audit.simulate import DESIGNS, simulate
+from eeg2img_jax.audit.smoothers import cheap_features, fit, trial_labels
 from eeg2img_jax.audit.verdict import judge, labelled_in_order
 from eeg2img_jax.config import load_config
 from eeg2img_jax.data.prepare import load_windows
 from eeg2img_jax.data.records import Split
 from eeg2img_jax.data.split import make_split
-from eeg2img_jax.evaluate.cheap import cheap_features, fit, trial_labels
 from eeg2img_jax.runtime.errors import UserError
 from eeg2img_jax.runtime.files import read_json
 

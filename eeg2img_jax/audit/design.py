@@ -6,9 +6,9 @@ import numpy as np
 from scipy import stats
 
 from eeg2img_jax.audit.permutation import ALPHA, Exchange, exchange, for_each_trial, p_value, redraw
+from eeg2img_jax.audit.smoothers import trial_labels
 from eeg2img_jax.data.records import Windows
 from eeg2img_jax.data.split import classes_in_runs, one_class_recordings
-from eeg2img_jax.evaluate.cheap import trial_labels
 
 # Classes that take turns many times differ a little in mean position, but slow drift cannot tell them apart.
 _LEAST_SHARE_EXPLAINED = 0.3

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Int
 
+from eeg2img_jax.audit.smoothers import NAMES, Features, Smoother, fit, trial_labels
 from eeg2img_jax.data.records import Split, Windows
 from eeg2img_jax.data.split import classes_in_runs, folds, one_class_recordings
-from eeg2img_jax.evaluate.cheap import NAMES, Features, Smoother, fit, trial_labels
 
 ALPHA = 0.01
 _BLOCK = 4_000_000  # scores in memory at once

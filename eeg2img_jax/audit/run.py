@@ -8,6 +8,7 @@ from ml_collections import ConfigDict
 
 from eeg2img_jax.audit.permutation import exchange
 from eeg2img_jax.audit.show import save_figure, table_text
+from eeg2img_jax.audit.smoothers import NAMES, cheap_features
 from eeg2img_jax.audit.table import COLUMNS, accuracy_rows, identification
 from eeg2img_jax.audit.verdict import judge, labelled_in_order
 from eeg2img_jax.config import repeat_command
@@ -15,7 +16,6 @@ from eeg2img_jax.data.prepare import load_windows
 from eeg2img_jax.data.records import Windows
 from eeg2img_jax.data.split import make_split
 from eeg2img_jax.encoders import check_window
-from eeg2img_jax.evaluate.cheap import NAMES, cheap_features
 from eeg2img_jax.pipeline.workdir import locked, publish, refuse_other_results
 from eeg2img_jax.report import write_audit_report
 from eeg2img_jax.runtime import console, startup

@@ -8,14 +8,14 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from eeg2img_jax.audit.permutation import exchange, fit_folds, redraw
+from eeg2img_jax.audit.smoothers import NAMES, Features, nearest, predict, trial_labels
 from eeg2img_jax.audit.verdict import HELD_OUT
 from eeg2img_jax.config import override
 from eeg2img_jax.data.records import Split, Windows
 from eeg2img_jax.data.split import KINDS, folds
 from eeg2img_jax.encoders import build_encoder
 from eeg2img_jax.encoders.stage import encoder_stage
-from eeg2img_jax.evaluate.cheap import NAMES, Features, nearest, predict, trial_labels
-from eeg2img_jax.evaluate.intervals import interval
+from eeg2img_jax.evaluate.intervals import accuracy
 from eeg2img_jax.runtime import console, devices
 from eeg2img_jax.training.loop import run_stage
 
@@ -51,7 +51,7 @@ def pooled(predicted: Sequence[np.ndarray], windows: Windows, splits: Sequence[S
     """Accuracy and its interval, from the predictions for each fold's test windows."""
     tested = np.concatenate([split.test for split in splits])
     correct = np.concatenate(predicted) == windows.label[tested]
-    return {"accuracy": float(correct.mean()), "interval": list(interval(correct, windows, tested, seed))}
+    return {"accuracy": float(correct.mean()), "interval": list(accuracy(correct, windows, tested).interval)}
 
 
 def accuracy_rows(

@@ -14,9 +14,9 @@ from eeg2img_jax.audit.permutation import (
     shared_recordings_test,
     take,
 )
+from eeg2img_jax.audit.smoothers import NAMES, Features, honest_split
 from eeg2img_jax.data.records import Windows
 from eeg2img_jax.data.split import folds
-from eeg2img_jax.evaluate.cheap import NAMES, Features, honest_split
 
 HELD_OUT = {
     "person": "new people",
