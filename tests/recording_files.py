@@ -38,6 +38,10 @@ def read(path, **options):
     return recording
 
 
+def timed(recording):
+    return tuple(event[:3] for event in recording.events)
+
+
 def inspect(path, *flags):
     with contextlib.redirect_stdout(io.StringIO()) as output:
         main(["inspect", str(path), "--json", *flags])

@@ -11,7 +11,7 @@ import mne
 import numpy as np
 import pytest
 import scipy.io
-from recording_files import CHANNELS, RATE, as_raw, edf_signal, read, signal, windows_of, write_edf
+from recording_files import CHANNELS, RATE, as_raw, edf_signal, read, signal, timed, windows_of, write_edf
 
 from eeg2img_jax.runtime.errors import UserError
 
@@ -30,7 +30,7 @@ def test_edf_units_markers_and_faster_channels(tmp_path):
     recording = read(write_edf(tmp_path / "A.EDF", extra=extra, events=EVENTS))
     assert (recording.channels, recording.rate_hz) == ((*CHANNELS, "Cz", "Pz"), RATE)
     np.testing.assert_allclose(recording.x, [*signal(), 1000 * signal()[0], signal()[0]], rtol=1e-6)
-    assert recording.events == ((50, 2, "3"), (64, 128, "cat"), (256, 128, "dog"))
+    assert timed(recording) == ((50, 2, "3"), (64, 128, "cat"), (256, 128, "dog"))
 
 
 def test_edf_with_a_pause(tmp_path):
@@ -38,7 +38,7 @@ def test_edf_with_a_pause(tmp_path):
     content = path.read_bytes().replace(b"EDF+C", b"EDF+D").replace(b"+3.5\x15", b"+8.5\x15")
     path.write_bytes(content.replace(b"+2\x14\x14", b"+7\x14\x14").replace(b"+3\x14\x14", b"+8\x14\x14"))
     recording = read(path)
-    assert (recording.gaps, recording.events) == (((256, 256),), ((448, 32, "cat"),))
+    assert (recording.gaps, timed(recording)) == (((256, 256),), ((448, 32, "cat"),))
 
 
 @pytest.mark.parametrize("name", ["a_raw.fif", "a.fif.gz", "a.set"])
@@ -50,7 +50,7 @@ def test_continuous_files(tmp_path, name):
     (raw.export if name.endswith(".set") else raw.save)(tmp_path / name, verbose="error")
     recording = read(tmp_path / name)
     np.testing.assert_allclose(recording.x, signal(), rtol=1e-6)
-    assert (recording.events, recording.gaps) == (((64, 128, "cat"), (256, 128, "dog")), ((448, 480),))
+    assert (timed(recording), recording.gaps) == (((64, 128, "cat"), (256, 128, "dog")), ((448, 480),))
 
 
 @pytest.mark.parametrize("name", ["trials.fif", "trials.set"])

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from recording_files import CHANNELS, RATE, plain_columns, read, signal, write_table
+from recording_files import CHANNELS, RATE, plain_columns, read, signal, timed, write_table
 
 from eeg2img_jax.data.readers.recordings import read_recordings
 from eeg2img_jax.data.readers.signals import ReadOptions
@@ -113,14 +113,14 @@ def test_units(path, names, size):
 def test_markers_and_labels(path):
     marker = np.zeros(4 * RATE)
     marker[[10, 300]] = 2, 7
-    assert read(write_table(path, plain_columns() | {"Marker0": marker})).events == (
+    assert timed(read(write_table(path, plain_columns() | {"Marker0": marker}))) == (
         (10, 1, "2"),
         (300, 1, "7"),
     )
     held = read(write_table(path, plain_columns() | {"label": np.repeat([0, 1], 256)}))
-    assert held.events == ((0, 256, "0"), (256, 256, "1"))
+    assert timed(held) == ((0, 256, "0"), (256, 256, "1"))
     words = read(write_table(path, plain_columns() | {"cue": ["cat"] * 100 + [""] * 412}), marker="CUE")
-    assert words.events == ((0, 100, "cat"),)
+    assert timed(words) == ((0, 100, "cat"),)
 
 
 def test_a_column_of_people(path):
@@ -135,7 +135,7 @@ def test_mind_monitor_events_are_not_samples(path):
     path.write_text("\n".join([*lines[:65], "0.5,,,,/Marker/1", "0.5,,,,/muse/elements/blink", *lines[65:]]))
     recording = read(path)
     assert_plain(recording)
-    assert recording.events == ((64, 1, "/Marker/1"),)
+    assert timed(recording) == ((64, 1, "/Marker/1"),)
 
 
 def test_older_exports_without_a_header(path):

@@ -18,7 +18,6 @@ from eeg2img_jax.data.readers.text import listed
 from eeg2img_jax.data.records import Recording
 from eeg2img_jax.runtime import console
 from eeg2img_jax.runtime.errors import UserError
-from eeg2img_jax.runtime.files import content_hash
 
 _HELD_BYTES = 2**27
 
@@ -90,7 +89,7 @@ def _name_of(item: Any, place: str) -> str:
 
 
 def collect(sources: Mapping[str, Any], options: ReadOptions) -> Collection:
-    collection, held, first_with = Collection(options), 0, dict[str, str]()
+    collection, held = Collection(options), 0
     for name, source in _with_progress(sources):
         try:
             found = read_recordings(source, name, options)
@@ -98,10 +97,6 @@ def collect(sources: Mapping[str, Any], options: ReadOptions) -> Collection:
             collection.unreadable[name] = str(error)
             continue
         for recording in found:
-            original = first_with.setdefault(content_hash(recording.x), recording.name)
-            if original != recording.name:
-                note = "the same samples as another recording, which can put test data into training"
-                recording = replace(recording, notes=(*recording.notes, note))
             held += recording.x.nbytes
             if held > _HELD_BYTES and len(found) == 1 and isinstance(source, Path):
                 collection.released[len(collection.recordings)] = source

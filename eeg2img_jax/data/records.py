@@ -14,6 +14,7 @@ class Event(NamedTuple):
     start: int
     length: int
     name: str
+    picture: str = ""  # the path of the picture that was seen, as the file names it
 
 
 @dataclass(frozen=True)

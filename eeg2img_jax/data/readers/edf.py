@@ -61,7 +61,7 @@ def read_edf(path: Path, options: ReadOptions) -> Recording:
             codes *= 1e6 / MICROVOLTS_IN[fold(units[index])]
         ratio = record_samples / header.record_samples[index]
         if found := mne_objects.trigger_events(codes, labels[index]):
-            triggered = tuple(Event(round(at * ratio), round(span * ratio), name) for at, span, name in found)
+            triggered = tuple(Event(round(e.start * ratio), round(e.length * ratio), e.name) for e in found)
             break
 
     marks, rate_hz, pauses = raw.annotations, raw.info["sfreq"], []

@@ -66,7 +66,7 @@ def _read_bids(path: Path, root: Path, options: ReadOptions) -> Recording:
     table = place.find_matching_sidecar("events", ".tsv", on_error="ignore")
     rows = csv.DictReader(table.read_text("utf-8-sig").splitlines(), delimiter="\t") if table else []
     kinds = {row.get("trial_type") for row in rows}
-    whole = {name: name.rpartition("/")[0] for _, _, name in recording.events if name not in kinds}
+    whole = {e.name: e.name.rpartition("/")[0] for e in recording.events if e.name not in kinds}
     events = [
         e._replace(name=whole[e.name]) if whole.get(e.name, "") in kinds - {""} else e
         for e in recording.events
