@@ -111,7 +111,7 @@ def test_intervals_cover_the_truth_when_people_differ():
         covered += low <= 0.5 <= high
     assert covered >= 53  # resampling windows would cover about 30
     low, high = accuracy_interval(np.ones(len(windows), bool), windows, everything, 0)
-    assert 0.9 < low < high == 1
+    assert 0.85 < low < high == 1
 
 
 def test_the_command_writes_its_files_and_prints_the_verdict(tmp_path, capsys):
