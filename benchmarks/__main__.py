@@ -16,9 +16,10 @@ from benchmarks import ours, peer
 from benchmarks.commands import time_commands, time_whole_run
 from benchmarks.shapes import KUMAR, LARGE, Work
 from eeg2img_jax.config import load_config, override
+from eeg2img_jax.decoders.gan.fit import gan_step_flops
 from eeg2img_jax.models.sharding import on_cpu
-from eeg2img_jax.pipeline.notices import gan_step_flops, peak_flops
 from eeg2img_jax.runtime import console
+from eeg2img_jax.training.cost import peak_flops
 
 _ROUNDS, _ROUND_SECONDS, _WARM_SECONDS = 5, 1.0, 2.0
 

@@ -32,7 +32,7 @@ def stepping(stage: Stage, together: int = 0) -> Work:
     if together:
         start, advance = jax.vmap(start), jax.vmap(advance, (0, None))
         seed = np.stack([stage_seed(index, stage.name) for index in range(together)])
-    carry, data = devices.replicate((jax.jit(start)(seed), stage.data))
+    carry, data = devices.replicate((jax.jit(start)(seed), stage.source.data))
     advance = devices.sharded(advance, donate_first=True)
 
     def step() -> Any:
@@ -75,7 +75,13 @@ def generation(config: ConfigDict, shape: Shape, count: int, batch_size: int) ->
         build_encoder(config.encoder, shape.classes),
         gan_recipe(config, shape.classes).generator,
     )
-    model = Model(encoder, generator, (), ("",) * shape.channels, 128.0, shape.samples, config.to_dict(), {})
+    model = Model(
+        config=override(config, {"data.images": "random"}).to_dict(),
+        classes=("",) * shape.classes,
+        channels=("",) * shape.channels,
+        rate_hz=128.0,
+        window=shape.samples,
+    )
     codes, key = np.eye(config.encoder.code_size, dtype=np.float32), jax.random.key(0)
     params = {
         "encoder": jax.jit(encoder.init)(key, windows[:1]),

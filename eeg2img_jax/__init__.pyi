@@ -11,7 +11,6 @@ from .encoders import build_encoder as build_encoder
 from .models.classifiers import ImageClassifier as ImageClassifier
 from .models.layers import to_pixels as to_pixels
 from .pipeline import train_model as train_model
-from .pipeline.generation import read_windows as read_windows
 from .runtime.errors import RunError as RunError
 from .runtime.errors import UserError as UserError
 from .saved.functions import classify as classify
@@ -20,6 +19,8 @@ from .saved.functions import generate as generate
 from .saved.model import Model as Model
 from .saved.model import Params as Params
 from .saved.model import load_model as load_model
+from .saved.predictor import Predictor as Predictor
+from .saved.predictor import read_windows as read_windows
 from .training.supervised import Examples as Examples
 from .training.supervised import Network as Network
 from .training.supervised import classification_step as classification_step

@@ -1,6 +1,6 @@
 """Prints docs/config.md. A test keeps the two equal."""
 
-from eeg2img_jax.config import KEYS, flatten, load_config
+from eeg2img_jax.config import config_keys, flatten, load_config
 
 INTRO = """\
 # Config reference
@@ -23,7 +23,7 @@ INTRO = """\
 
 def reference() -> str:
     paper, lines, section = flatten(load_config("paper")), [INTRO.rstrip()], None
-    for name, key in KEYS.items():
+    for name, key in config_keys().items():
         if name.rpartition(".")[0] != section:
             section = name.rpartition(".")[0]
             lines += [

@@ -22,12 +22,12 @@ from eeg2img_jax.training.loop import run_stage
 def stages(data, preset, changes=None):
     config = tiny_config(data, changes, preset)
     inputs, module = InputCache().read(config), ImageClassifier(3)
-    classifier = jax.device_get(jax.jit(module.init)(jax.random.key(0), inputs.training_images.pixels[:1]))
+    classifier = jax.device_get(jax.jit(module.init)(jax.random.key(0), inputs.images[0].pixels[:1]))
     conditions = Conditions(np.random.default_rng(0).standard_normal((30, 12), np.float32), np.arange(30) % 3)
     return [
         encoder_stage(config, inputs.windows, inputs.split),
-        classifier_stage(config, "classifier", module, inputs.training_images),
-        gan_stage(config, conditions, conditions, inputs.training_images, classifier),
+        classifier_stage(config, "classifier", module, inputs.images[0]),
+        gan_stage(config, conditions, conditions, inputs.images[0], classifier),
     ]
 
 

@@ -26,9 +26,9 @@ def test_importing_loads_no_library():
 
 
 def test_every_name_resolves_and_is_seen_by_type_checkers_and_the_docs():
-    source = Path(eeg2img.__file__)
+    source = Path(eeg2img.__file__).with_suffix(".pyi")
     imports = [node for node in ast.walk(ast.parse(source.read_text())) if isinstance(node, ast.alias)]
-    assert {node.name for node in imports if node.asname == node.name} | {"train_model"} == set(dir(eeg2img))
+    assert {node.name for node in imports if node.asname == node.name} == set(dir(eeg2img))
     docs = (Path(__file__).parents[1] / "docs" / "api.md").read_text(encoding="utf-8")
     for name in dir(eeg2img):
         assert getattr(eeg2img, name) is not None

@@ -23,7 +23,7 @@ def test_a_run_learns_a_planted_signal_and_writes_its_results(tiny_run):
     assert scores["classifier"]["accuracy"] > 0.9
     assert 0 <= scores["images"]["diversity"] <= 1 and "fid" not in scores["images"]
     rows = [json.loads(line) for line in (tiny_run / "metrics.jsonl").read_text().splitlines()]
-    assert [row["stage"] for row in rows if row["step"] == 20] == ["encoder", "classifier", "judge", "gan"]
+    assert [row["stage"] for row in rows if row["step"] == 20] == ["encoder", "classifier", "gan", "judge"]
     assert Image.open(tiny_run / "samples.png").height > 3 * 32
     assert list(tiny_run.glob("tensorboard/gan/events*"))
 

@@ -88,7 +88,7 @@ def test_steps_lower_for_accelerators_in_bfloat16(preset, changes, tiny_data, mo
     for stage in built:
         start_carry, advance = stage_functions(stage)
         carry = jax.eval_shape(start_carry, stage_seed(0, stage.name))
-        exported = jax.export.export(jax.jit(advance), platforms=["cuda", "tpu"])(carry, stage.data)
+        exported = jax.export.export(jax.jit(advance), platforms=["cuda", "tpu"])(carry, stage.source.data)
         assert "bf16" in exported.mlir_module()
         assert {str(value.dtype) for value in exported.out_avals} <= {"float32", "int32", "uint32"}
         assert [v.dtype for v in exported.out_avals] == [leaf.dtype for leaf in jax.tree.leaves(carry)]

@@ -8,18 +8,20 @@ import pytest
 
 from eeg2img_jax.audit.simulate import simulate
 from eeg2img_jax.config import load_config
-from eeg2img_jax.config.encoder import KEYS, PAPER
+from eeg2img_jax.config.encoder import PAPER
 from eeg2img_jax.data.split import make_split
-from eeg2img_jax.encoders import LEAST_SAMPLES, build_encoder, check_window
+from eeg2img_jax.encoders import build_encoder, encoder_of
 from eeg2img_jax.encoders.cformer import temporal_then_spatial
 from eeg2img_jax.encoders.preprocess import BandPass, decorrelate
 from eeg2img_jax.encoders.stage import encoder_stage
 from eeg2img_jax.models.augment.eeg import augment
 from eeg2img_jax.models.sharding import AXIS, local_share
 from eeg2img_jax.runtime.errors import UserError
+from eeg2img_jax.training.fit import Spec
 from eeg2img_jax.training.loop import run_stage
 
-SETTINGS = {name: key.default for name, key in KEYS.items()}
+SETTINGS = load_config().encoder.to_dict()
+LEAST_SAMPLES = {"sourceformer": 16, "cformer": 8, "eegnet": 32, "thoughtviz": 30}
 
 
 def normal(*shape, seed=0):
@@ -33,7 +35,7 @@ def random_variables(module, x):
     return variables | {"params": jax.tree.map(lambda leaf: normal(*leaf.shape) / 4, shapes["params"])}
 
 
-@pytest.mark.parametrize("model", KEYS["model"].choices)
+@pytest.mark.parametrize("model", LEAST_SAMPLES)
 def test_a_code_is_well_scaled_and_depends_on_its_own_window_alone(model):
     module, x = build_encoder(SETTINGS | {"model": model}, 7), 10 * normal(4, 3, LEAST_SAMPLES[model])
     x[1, 0], x[2] = 4200, 0  # a dead channel and a dead window
@@ -47,8 +49,10 @@ def test_a_code_is_well_scaled_and_depends_on_its_own_window_alone(model):
     for shape in ((1, 1, 33), (2, 64, 500)):
         outputs, _ = jax.eval_shape(module.init_with_output, jax.random.key(0), np.zeros(shape, np.float32))
         assert outputs[0].shape == (shape[0], 100)
+    config = {"encoder": {"model": model}}
+    spec = Spec(config=config, classes=(), channels=(), rate_hz=128, window=LEAST_SAMPLES[model] - 1)
     with pytest.raises(UserError, match=f"data.window to at least {LEAST_SAMPLES[model]}"):
-        check_window({"model": model}, LEAST_SAMPLES[model] - 1)
+        encoder_of(spec).check(spec)
 
 
 def test_the_folded_convolutions_equal_the_plain_ones_in_values_and_gradients():
@@ -103,8 +107,8 @@ def test_batches_do_not_depend_on_the_devices_and_no_test_window_shapes_training
     stage = encoder_stage(config, replace(windows, x=poisoned), split)
 
     def draw(_):
-        return stage.step.keywords["make_batch"](
-            jax.random.key(0), stage.data, local_share(jnp.asarray(split.train[:64]))
+        return stage.source.batch.keywords["make_batch"](
+            jax.random.key(0), stage.source.data, local_share(jnp.asarray(split.train[:64]))
         )
 
     whole, shared = jax.jit(draw)(0), jax.jit(jax.vmap(draw, axis_name=AXIS))(jnp.arange(4))

@@ -9,7 +9,7 @@ from eeg2img_jax.decoders.gan.condition import fit_code_statistics, make_conditi
 from eeg2img_jax.decoders.gan.discriminators import DISCRIMINATORS, PaperDiscriminator
 from eeg2img_jax.decoders.gan.generators import GENERATORS, PaperGenerator
 from eeg2img_jax.decoders.gan.stage import image_anchors
-from eeg2img_jax.decoders.gan.step import GanData, GanRecipe, _draw_batch, gan_init, gan_step
+from eeg2img_jax.decoders.gan.step import GanData, GanRecipe, draw_batch, gan_init, gan_step
 from eeg2img_jax.models.classifiers import ImageClassifier
 
 KEY, RANDOM = jax.random.key(0), np.random.default_rng(0)
@@ -64,7 +64,7 @@ def test_the_step_equals_two_plain_alternating_updates():
             frozen,
         )
         state = gan_init(KEY, recipe=recipe, condition_size=9)
-        batch = _draw_batch(jax.random.split(KEY, 4)[0], data, recipe)
+        batch = draw_batch(data, KEY, recipe=recipe)
         g, d = (network.variables["params"] for network in state[:2])
 
         def fake(g):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from recording_files import as_raw, inspect, read, settings, windows_of, write_table
 
-from eeg2img_jax.data.for_model import windows_for_model
+from eeg2img_jax.data.for_model import Cutter
 from eeg2img_jax.runtime.errors import UserError
 
 EPOC = ["AF3", "F7", "F3", "FC5", "T7", "P7", "O1", "O2", "P8", "T8", "FC6", "F4", "F8", "AF4"]
@@ -92,10 +92,10 @@ def test_one_recording_in_four_formats(shared_data, tmp_path):
     write_table(tmp_path / "a.csv", {"time": raw.times} | dict(zip(raw.ch_names, x, strict=True)))
     as_raw(x, raw.ch_names).save(tmp_path / "a_raw.fif", verbose="error")
     np.savez(tmp_path / "a.npz", x=x[None], y=["Apple"], rate_hz=128, channels=raw.ch_names)
-    expected = windows_for_model([edf], settings(), EPOC, 128, 32, 8)
+    expected = Cutter(settings(step=8), EPOC, 128, 32).read([edf])
     assert expected.x.shape == (205, 14, 32)
     for path in tmp_path.iterdir():
         assert list(read(path).channels) == EPOC
-        found = windows_for_model([path], settings(), EPOC, 128, 32, 8)
+        found = Cutter(settings(step=8), EPOC, 128, 32).read([path])
         np.testing.assert_allclose(found.x, expected.x, rtol=0, atol=1e-3)  # two steps of float32
         np.testing.assert_array_equal(found.start, expected.start)

@@ -50,7 +50,7 @@ def test_a_stored_model_gives_its_stored_outputs(version):
 def test_a_stored_checkpoint_resumes(version, tiny_data, tmp_path):
     from eeg2img_jax.encoders.stage import encoder_stage
     from eeg2img_jax.pipeline.inputs import InputCache
-    from eeg2img_jax.pipeline.stages import Job
+    from eeg2img_jax.pipeline.job import Job
 
     shutil.unpack_archive(STORED / version / "checkpoint.zip", tmp_path / "checkpoints" / "encoder")
     config = tiny_config(tiny_data, SMALLEST)

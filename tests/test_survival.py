@@ -17,14 +17,14 @@ import pytest
 from simulated import file_bytes, flags, start, tiny_changes, tiny_config, write_pictures
 
 from eeg2img_jax.pipeline import notices, run, train_model
-from eeg2img_jax.pipeline.inputs import InputCache
-from eeg2img_jax.pipeline.stages import Job
 from eeg2img_jax.pipeline.workdir import locked
 from eeg2img_jax.runtime.errors import RunError, StoppedError, UserError
 from eeg2img_jax.runtime.files import read_json
+from eeg2img_jax.runtime.outputs import OutputFolder
 from eeg2img_jax.training import checkpoint
 from eeg2img_jax.training.keeper import Keeper
-from eeg2img_jax.training.loop import Observer, Stage, run_stage
+from eeg2img_jax.training.loop import Observer, Source, Stage, run_stage
+from eeg2img_jax.training.trainer import Trainer
 
 RESULTS = ("model/weights.safetensors", "scores.json", "metrics.jsonl", "samples.png")
 
@@ -42,7 +42,15 @@ def walk(steps, breaks_at=0):
     def init(key):
         return {"count": jnp.int32(0), "place": jnp.zeros(20_000)}
 
-    return Stage("walk", steps, init, step, data=(), metrics=("loss",), weights=lambda state: state)
+    return Stage(
+        "walk",
+        steps,
+        init,
+        step,
+        source=Source((), lambda data, key: data),
+        metrics=("loss",),
+        weights=lambda state: state,
+    )
 
 
 def keep(stage, workdir):
@@ -197,7 +205,7 @@ def test_a_run_resumes_on_another_number_of_devices(tiny_data, used):
 
 def test_a_second_run_is_refused(tiny_data, used):
     before = file_bytes(used)
-    with locked(used), pytest.raises(UserError, match="Another run is using"):
+    with locked(OutputFolder(used, "train")), pytest.raises(UserError, match="Another run is using"):
         train_model(tiny_config(tiny_data), used)
     assert file_bytes(used) == before
 
@@ -216,9 +224,9 @@ def test_running_out_of_memory_names_the_keys(tiny_data, tmp_path):
         line = jax.random.normal(key, (2**22,))
         return state, {"loss": jnp.sort(line[:, None] * line)[5, 5]}  # 64 TiB
 
-    huge = replace(walk(1), name="gan", step=step)
+    huge = replace(walk(1), name="gan", step=step, memory_keys="gan.batch_size")
     with pytest.raises(RunError, match=r"out of device memory\. Lower gan\.batch_size"):
-        Job(config, InputCache().read(config), tmp_path).run(huge)
+        Trainer(config, tmp_path).run(huge)
 
 
 def test_an_unused_gpu_is_named(tiny_data, tmp_path, monkeypatch, capfd):

@@ -14,7 +14,7 @@ from recording_files import (
 )
 
 from eeg2img_jax.data import collect, prepare
-from eeg2img_jax.data.for_model import windows_for_model
+from eeg2img_jax.data.for_model import Cutter
 from eeg2img_jax.data.prepare import load_windows
 from eeg2img_jax.data.readers import demo
 from eeg2img_jax.runtime.errors import UserError
@@ -222,16 +222,16 @@ def test_windows_beyond_memory_are_refused():
 def test_windows_for_a_model(tmp_path):
     plain = write_edf(tmp_path / "new.edf")
     marked = write_edf(tmp_path / "other/new.edf", signal(20, rate=256), rate=256, events=TRIALS)
-    alone = windows_for_model([plain], settings(), ["fz", "O1"], RATE, 128, 128)
+    alone = Cutter(settings(), ["fz", "O1"], RATE, 128).read([plain])
     np.testing.assert_allclose(alone.x[1], signal()[[2, 0], 128:256], rtol=1e-6)
-    both = windows_for_model([plain, marked], settings(classes="1=cat"), ["fz", "O1"], RATE, 128, 128)
+    both = Cutter(settings(classes="1=cat"), ["fz", "O1"], RATE, 128).read([plain, marked])
     np.testing.assert_array_equal(both.x[:4], alone.x)
     assert (both.label.tolist(), both.start[4:].tolist()) == ([-1] * 4 + [0] * 4, [128, 256, 640, 768])
     assert len(set(both.recordings)) == 2
     with pytest.raises(UserError, match=r"new.edf lacks the channels Cz, Pz"):
-        windows_for_model([plain], settings(), [*CHANNELS, "Cz", "Pz"], RATE, 128, 128)
+        Cutter(settings(), [*CHANNELS, "Cz", "Pz"], RATE, 128).read([plain])
     with pytest.raises(UserError, match="needs 600 unbroken samples"):
-        windows_for_model([plain], settings(), CHANNELS, RATE, 600, 600)
+        Cutter(settings(), CHANNELS, RATE, 600).read([plain])
 
 
 def test_demo(monkeypatch):

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from ml_collections import ConfigDict
 
 from eeg2img_jax.ablate.paper_tables import paper_tables
 from eeg2img_jax.ablate.statistics import Scores, paired_difference, summarise
@@ -15,15 +14,17 @@ from eeg2img_jax.config import override
 from eeg2img_jax.config.ablation import Ablation
 from eeg2img_jax.pipeline import notices
 from eeg2img_jax.pipeline.inputs import InputCache
+from eeg2img_jax.pipeline.job import Job
 from eeg2img_jax.pipeline.run import check_job, finish_job
-from eeg2img_jax.pipeline.stages import Job
-from eeg2img_jax.pipeline.workdir import locked, publish, refuse_other_results
+from eeg2img_jax.pipeline.workdir import earlier_run, locked, settled
 from eeg2img_jax.report import write_ablation_report, write_sheet
 from eeg2img_jax.runtime import console, hosts, startup
 from eeg2img_jax.runtime.files import content_hash, write_json
+from eeg2img_jax.runtime.outputs import OutputFolder
 
 FORMAT = 1
 _GRID_COLUMNS = 20
+_RESULTS = (*(f"ablation.{kind}" for kind in ("json", "csv", "md", "tex")), "grid.png", "report.html")
 
 
 def _folder_name(variant: str) -> str:
@@ -32,26 +33,26 @@ def _folder_name(variant: str) -> str:
     return plain if plain == variant else f"{plain.strip('-')}-{content_hash(variant)[:6]}"
 
 
-def _jobs(ablation: Ablation, changes: Mapping[str, Any], workdir: Path) -> dict[str, list[Job]]:
-    def seeded(config: ConfigDict) -> list[ConfigDict]:
-        return [override(config, {"seed": config.seed + offset}) for offset in range(ablation.seeds)]
-
-    configs = {
-        name: seeded(override(ablation.base, {**own, **changes})) for name, own in ablation.variants.items()
-    }
-    inputs, runs = InputCache(), workdir / "variants"
-    return {
-        name: [
-            Job(
-                config,
-                inputs.read(config),
-                runs / _folder_name(name) / f"seed-{config.seed}",
-                shared=workdir / "shared",
+def _jobs(ablation: Ablation, changes: Mapping[str, Any], output: OutputFolder) -> dict[str, list[Job]]:
+    inputs, jobs = InputCache(), dict[str, list[Job]]()
+    for name, own in ablation.variants.items():
+        base = override(ablation.base, {**own, **changes})
+        for seed in range(base.seed, base.seed + ablation.seeds):
+            workdir = output.path / "variants" / _folder_name(name) / f"seed-{seed}"
+            config = settled(override(base, {"seed": seed}), workdir)
+            folder = OutputFolder(workdir, "train", output.overwrite)
+            jobs.setdefault(name, []).append(
+                Job(config, inputs.read(config), folder, shared=output.path / "shared")
             )
-            for config in variant
-        ]
-        for name, variant in configs.items()
-    }
+    return jobs
+
+
+def _claim(output: OutputFolder) -> None:
+    began = any(map(earlier_run, output.path.glob("variants/*/seed-*")))
+    # Release 0.1.0 wrote all its results together, at the end.
+    ended = all((output.path / name).exists() for name in _RESULTS)
+    output.claim(_RESULTS * ended, ("variants", "shared"), earlier=began)
+    output.claim(_RESULTS)
 
 
 def _write_grid(path: Path, jobs: Mapping[str, list[Job]], caption: str) -> None:
@@ -67,18 +68,22 @@ def _write_grid(path: Path, jobs: Mapping[str, list[Job]], caption: str) -> None
 
 
 def run_ablation(
-    ablation: Ablation, workdir: str | Path, changes: Mapping[str, Any] | None = None, command: str = ""
+    ablation: Ablation,
+    workdir: str | Path,
+    changes: Mapping[str, Any] | None = None,
+    command: str = "",
+    overwrite: bool = False,
 ) -> Scores:
     """Returns what `ablation.json` holds. `changes` apply to every variant. The same call again resumes."""
     startup.setup()
     workdir = Path(workdir)
-    jobs = _jobs(ablation, changes or {}, workdir)
+    output = OutputFolder(workdir, "ablate", overwrite)
+    jobs = _jobs(ablation, changes or {}, output)
     # Seed by seed, so that an interrupted ablation has whole pairs.
     order = [(name, variant[index]) for index in range(ablation.seeds) for name, variant in jobs.items()]
     first = order[0][1]
-    with locked(workdir):
-        if not hosts.on_any_process((workdir / "variants").exists()):
-            hosts.on_first_process(lambda: refuse_other_results(workdir))
+    with locked(output):
+        hosts.on_first_process(lambda: _claim(output))
         # Used folders come first, so that a changed config stops before any new folder is claimed.
         for _, job in sorted(order, key=lambda entry: not entry[1].workdir.exists()):
             check_job(job)
@@ -115,5 +120,5 @@ def run_ablation(
             _write_grid(folder / "grid.png", jobs, mark)
             write_ablation_report(folder, result, command)
 
-        hosts.on_first_process(lambda: publish(workdir, write))
+        hosts.on_first_process(lambda: output.publish(write))
     return result

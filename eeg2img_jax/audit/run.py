@@ -15,12 +15,13 @@ from eeg2img_jax.config import repeat_command
 from eeg2img_jax.data.prepare import load_windows
 from eeg2img_jax.data.records import Windows
 from eeg2img_jax.data.split import make_split
-from eeg2img_jax.encoders import check_window
-from eeg2img_jax.pipeline.workdir import locked, publish, refuse_other_results
+from eeg2img_jax.encoders import encoder_of, spec_for
+from eeg2img_jax.pipeline.workdir import locked
 from eeg2img_jax.report import write_audit_report
 from eeg2img_jax.runtime import console, startup
 from eeg2img_jax.runtime.errors import UserError
 from eeg2img_jax.runtime.files import write_json
+from eeg2img_jax.runtime.outputs import OutputFolder
 
 FORMAT = 1
 
@@ -98,12 +99,12 @@ def run_audit(config: ConfigDict, workdir: str | Path, eeg: Any = None) -> dict[
     workdir = Path(workdir)
     if not config.data.eeg and eeg is None:
         raise UserError("data.eeg is not set. Name your recordings with --config.data.eeg=DIR.")
-    if not (workdir / "audit.json").exists():
-        refuse_other_results(workdir)
+    output = OutputFolder(workdir, "audit")
     startup.setup()
     windows = load_windows(config.data, eeg)
     if config.audit.steps:
-        check_window(config.encoder, windows.x.shape[-1])
+        spec = spec_for(config.to_dict(), windows)
+        encoder_of(spec).check(spec)
 
     def write(folder: Path) -> None:
         save_figure(result, folder / "audit.png", folder / "audit.pdf")
@@ -111,7 +112,8 @@ def run_audit(config: ConfigDict, workdir: str | Path, eeg: Any = None) -> dict[
         write_json(folder / "audit.json", result)
         write_audit_report(folder, result, repeat_command("audit", config))
 
-    with locked(workdir):
+    with locked(output):
+        output.claim(("audit.json", "audit.png", "audit.pdf", "config.json", "report.html"))
         result = audit_windows(config, windows)
-        publish(workdir, write)
+        output.publish(write)
     return result

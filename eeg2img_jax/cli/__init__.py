@@ -17,6 +17,9 @@ COMMANDS = {
     "inspect": "what is in these recordings?",
     "generate": "images from new recordings",
     "score": "scores of any folder of images",
+    "record": "record a study from a headset",
+    "live": "pictures from a headset, as they come",
+    "replay": "play a recording as a stream",
 }
 _OVERRIDE = "--config."
 
@@ -27,6 +30,7 @@ def add_config_arguments(parser: argparse.ArgumentParser, default: str | None = 
         "--config", default=default, required=default is None, metavar="NAME_OR_FILE", help="a preset or file"
     )
     parser.add_argument("--workdir", metavar="DIR", help="where results go (default: under runs/)")
+    parser.add_argument("--overwrite", action="store_true", help="replace whatever is in the way in DIR")
     parser.epilog = "--config.KEY=VALUE changes one key, as in --config.data.eeg=DIR. See docs/config.md."
 
 

@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> None:
     from eeg2img_jax.ablate.tables import markdown
 
     workdir = Path(args.workdir or Path("runs", Path(args.config).stem))
-    result = run_ablation(ablation, workdir, args.changes, args.command_line)
+    result = run_ablation(ablation, workdir, args.changes, args.command_line, args.overwrite)
     if speaks:
         print("", *map(markdown, result["tables"]), result["question"], *result["answer"], sep="\n")
         print(f"See {workdir / 'report.html'}.")

@@ -31,14 +31,15 @@ def run(args: argparse.Namespace) -> None:
     from eeg2img_jax.report import summarise_model
     from eeg2img_jax.runtime import startup
     from eeg2img_jax.saved.model import load_model
+    from eeg2img_jax.saved.predictor import Predictor
 
     startup.setup()
     model, params = load_model(args.model)
     changes = args.changes | ({"data.step": args.step} if args.step else {})
-    windows = generation.read_windows(model, *args.eeg, changes=changes)
+    predictor = Predictor(model, params, changes)
+    windows = predictor.read(*args.eeg)
     count = generation.write_images(
-        model,
-        params,
+        predictor,
         windows,
         args.out,
         seed=args.seed,

@@ -22,6 +22,6 @@ def run(args: argparse.Namespace) -> None:
     from eeg2img_jax.report import summarise_run
 
     workdir = Path(args.workdir or Path("runs", Path(args.config).stem))
-    scores = train_model(config, workdir)
+    scores = train_model(config, workdir, overwrite=args.overwrite)
     if speaks:
         print(f"\n{summarise_run(scores)}\nSee {workdir / 'samples.png'} and {workdir / 'report.html'}.")

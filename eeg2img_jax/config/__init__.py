@@ -10,32 +10,48 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from eeg2img_jax.config import audit, data, encoder, eval, reading, training
+from eeg2img_jax.config import audit, data, eval, parts, reading, run
 from eeg2img_jax.config.key import Key
 from eeg2img_jax.runtime.errors import UserError
 
-_SECTIONS = {
-    "": training.RUN_KEYS,
-    "data.": data.KEYS | reading.KEYS,
-    "encoder.": encoder.KEYS,
-    "classifier.": training.CLASSIFIER_KEYS,
-    "gan.": training.GAN_KEYS,
-    "eval.": eval.KEYS,
-    "audit.": audit.KEYS,
-}
-KEYS: dict[str, Key] = {
-    section + name: key for section, keys in _SECTIONS.items() for name, key in keys.items()
-}
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+def config_keys() -> dict[str, Key]:
+    """Every key by its full name, with the sections that encoders and decoders bring."""
+
+    def choice(section: str, default: str, meaning: str, table: Mapping[str, parts.Part]) -> list[Any]:
+        own = [item for part in table.values() for item in part.sections.items()]
+        return [(section, {"model": Key(default, meaning, tuple(table))}), *own]
+
+    sections = [
+        ("", run.KEYS),
+        ("data", data.KEYS | reading.KEYS),
+        *choice("encoder", parts.DEFAULT_ENCODER, "What reads the EEG; see encoder.md.", parts.ENCODERS),
+        *choice(
+            "decoder", parts.DEFAULT_DECODER, "What gives the pictures; see generator.md.", parts.DECODERS
+        ),
+        ("classifier", run.CLASSIFIER_KEYS),
+        ("eval", eval.KEYS),
+        ("audit", audit.KEYS),
+    ]
+    return {f"{section}.{name}".lstrip("."): key for section, keys in sections for name, key in keys.items()}
 
 
 def default_config() -> ConfigDict:
     """The `default` recipe. It is locked, so a typo cannot add a key."""
-    config = ConfigDict({section.rstrip("."): {} for section in _SECTIONS if section})
-    for name, key in KEYS.items():
+    nested: dict[str, Any] = {}
+    for name, key in config_keys().items():
         section, _, leaf = name.rpartition(".")
-        (config[section] if section else config)[leaf] = key.default
-    return config.lock()
+        (nested.setdefault(section, {}) if section else nested)[leaf] = key.default
+    return ConfigDict(nested).lock()
+
+
+def stored_config(nested: Mapping[str, Any]) -> ConfigDict:
+    """A config that any release wrote. A key that it lacks gets the value that held before it existed."""
+    keys = config_keys()
+    before = {name: key.before for name, key in keys.items() if key.before is not None}
+    return override(default_config(), before | {k: v for k, v in flatten(nested).items() if k in keys})
 
 
 def flatten(nested: ConfigDict | Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -47,7 +63,7 @@ def flatten(nested: ConfigDict | Mapping[str, Any], prefix: str = "") -> dict[st
     return flat
 
 
-def parse_value(name: str, given: Any, keys: Mapping[str, Key] = KEYS) -> Any:
+def parse_value(name: str, given: Any, keys: Mapping[str, Key]) -> Any:
     """Converts text or a Python value to the type of the key `name`, and checks its range."""
     if name not in keys:
         near = difflib.get_close_matches(name, keys, n=1)
@@ -76,9 +92,11 @@ def parse_value(name: str, given: Any, keys: Mapping[str, Key] = KEYS) -> Any:
 
 def override(config: ConfigDict, changes: Mapping[str, Any]) -> ConfigDict:
     """A checked copy of `config`, with `changes` such as {"gan.steps": 500}."""
-    result = default_config()
+    result, keys = default_config(), config_keys()
     values = flatten(config) | dict(changes)
-    result.update_from_flattened_dict({name: parse_value(name, value) for name, value in values.items()})
+    result.update_from_flattened_dict(
+        {name: parse_value(name, value, keys) for name, value in values.items()}
+    )
     return result
 
 
@@ -119,6 +137,7 @@ def load_config(name: str | Path = "default", changes: Mapping[str, Any] | None 
 
 def repeat_command(command: str, config: ConfigDict) -> str:
     """A shell line that gives `config` without any file."""
-    changed = {name: value for name, value in flatten(config).items() if value != KEYS[name].default}
+    keys = config_keys()
+    changed = {name: value for name, value in flatten(config).items() if value != keys[name].default}
     flags = (f"--config.{name}={value}" for name, value in changed.items())
     return shlex.join(["eeg2img", command, "--config", "default", *flags])

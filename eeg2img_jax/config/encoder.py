@@ -3,11 +3,6 @@
 from eeg2img_jax.config.key import Key
 
 KEYS = {
-    "model": Key(
-        "sourceformer",
-        "The network: ours, the paper's C-former, EEGNet, or ThoughtViz's CNN.",
-        ("sourceformer", "cformer", "eegnet", "thoughtviz"),
-    ),
     "width": Key(16, "Width of the tokens of `sourceformer` and `cformer`.", least=1),
     "depth": Key(1, "Attention blocks of `sourceformer` and `cformer`."),
     "code_size": Key(100, "Length of the code that the generator gets.", least=1),

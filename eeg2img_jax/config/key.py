@@ -17,3 +17,4 @@ class Key:
     least: float = 0
     most: float = math.inf
     before: bool | int | float | str | None = None
+    may_grow: bool = False  # a larger value in a used workdir goes on from there

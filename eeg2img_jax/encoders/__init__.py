@@ -1,60 +1,72 @@
-"""EEG encoders: `module.apply(variables, x_uv, train=False)` gives `(code, logits)`."""
+"""From a window of EEG to a code and to a logit for each class. `config/parts.py` names every encoder."""
 
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import flax.linen as nn
-import jax.numpy as jnp
-from jaxtyping import Array, Float
+import numpy as np
+from jaxtyping import Array, Float, Int
 
-from eeg2img_jax.encoders.cformer import CFormer
-from eeg2img_jax.encoders.preprocess import BandPass, Signal, Standardise, TwoViews
-from eeg2img_jax.encoders.published import EEGNet, ThoughtVizCNN
-from eeg2img_jax.encoders.sourceformer import SourceFormer
-from eeg2img_jax.models.layers import dense
+from eeg2img_jax.config.parts import ENCODERS
+from eeg2img_jax.data.records import Split, Windows
 from eeg2img_jax.runtime.errors import UserError
+from eeg2img_jax.training.fit import Arrays, Fit, Params, Spec, named_arrays, nested_params
 
-LEAST_SAMPLES = {"sourceformer": 16, "cformer": 8, "eegnet": 32, "thoughtviz": 30}
+if TYPE_CHECKING:
+    from eeg2img_jax.training.trainer import Trainer
 
-
-class Encoder(nn.Module):
-    """Preprocessing, a network, and two dense layers. The first of those gives the code."""
-
-    preprocess: Standardise | BandPass
-    body: nn.Module
-    code_size: int
-    classes: int
-    # Training preprocesses its windows once, not at each step. The weights are the same either way.
-    takes_preprocessed: bool = False
-
-    @nn.compact
-    def __call__(
-        self, x: Signal, train: bool = False
-    ) -> tuple[Float[Array, "batch code"], Float[Array, "batch classes"]]:
-        x = x if self.takes_preprocessed else self.preprocess(jnp.asarray(x, jnp.float32))
-        hidden = nn.gelu(dense(self.code_size, name="code")(self.body(x, train)).astype(jnp.float32))
-        # Mean 0 and deviation 1 within each code, like the noise that a generator usually gets.
-        normalise = nn.LayerNorm(1e-5, use_bias=False, use_scale=False, use_fast_variance=False)
-        code = normalise(hidden) if self.code_size > 2 else hidden
-        return code, dense(self.classes, gain=0.1, name="logits")(code).astype(jnp.float32)
+Eeg = Float[Array, "batch channels samples"]  # raw, in µV
+Person = Int[Array, " batch"]  # into `Spec.people`; -1 if not told
+CodesAndLogits = tuple[Float[Array, "batch code"], Float[Array, "batch classes"]]
 
 
-def build_encoder(settings: Any, classes: int) -> Encoder:
+@dataclass(frozen=True)
+class EncoderFit(Fit):
+    trained_on_validation: bool = False
+    # Windows outside the test part, with logits from weights that had not seen them. They set the
+    # temperature of the probabilities. None stands for the validation part, unless that was trained on.
+    held_out: tuple[Int[np.ndarray, " held"], Float[np.ndarray, "held classes"]] | None = None
+    calibrated: bool = False  # `apply` needs no temperature
+    counts: dict[str, int] = field(default_factory=dict)  # faults of the signal that were handled, by kind
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """`apply` is pure. `fit` may use the test windows for nothing."""
+
+    fit: Callable[["Trainer", Spec, Windows, Split], EncoderFit]
+    apply: Callable[[Spec, Params, Eeg, Person], CodesAndLogits]
+    save: Callable[[Params], Arrays] = named_arrays
+    load: Callable[[Spec, Arrays], Params] = nested_params
+    check: Callable[[Spec], None] = lambda spec: None  # raises for what would stop `fit`
+    flops: Callable[[Spec], float] = lambda spec: 0.0  # of `fit`, roughly
+    module: Callable[[Any, int], nn.Module] | None = None  # from the `encoder` keys and the classes
+
+
+def encoder_of(spec: Spec) -> Encoder:
+    if spec.own_encoder is not None:
+        from eeg2img_jax.encoders.networks import OWN
+
+        return OWN
+    return ENCODERS[spec.config["encoder"]["model"]].load()
+
+
+def spec_for(config: dict[str, Any], windows: Windows, own_encoder: nn.Module | None = None) -> Spec:
+    return Spec(
+        config=config,
+        classes=windows.classes,
+        channels=windows.channels,
+        rate_hz=windows.rate_hz,
+        window=windows.x.shape[-1],
+        people=windows.people,
+        own_encoder=own_encoder,
+    )
+
+
+def build_encoder(settings: Any, classes: int) -> nn.Module:
     """`settings` is the `encoder` section of a config, or a mapping with its keys."""
-    model, size = settings["model"], (settings["width"], settings["depth"])
-    band = settings["low_hz"], settings["high_hz"]
-    preprocess, body = {
-        "sourceformer": (TwoViews(*band), SourceFormer(*size)),
-        "cformer": (Standardise(), CFormer(*size)),
-        "eegnet": (BandPass(*band), EEGNet()),
-        "thoughtviz": (Standardise(), ThoughtVizCNN()),
-    }[model]
-    return Encoder(preprocess, body, settings["code_size"], classes)  # type: ignore[arg-type]
-
-
-def check_window(settings: Any, samples: int) -> None:
-    model = settings["model"]
-    if samples < LEAST_SAMPLES[model]:
-        raise UserError(
-            f"Windows of {samples} samples are too short for encoder.model={model}. "
-            f"Set data.window to at least {LEAST_SAMPLES[model]}."
-        )
+    module = ENCODERS[settings["model"]].load().module
+    if module is None:
+        raise UserError(f"encoder.model={settings['model']} is no linen module. Use `encode` with a model.")
+    return module(settings, classes)

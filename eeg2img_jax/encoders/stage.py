@@ -11,7 +11,8 @@ from jaxtyping import Array, PRNGKeyArray
 from ml_collections import ConfigDict
 
 from eeg2img_jax.data.records import Split, Windows
-from eeg2img_jax.encoders import Encoder, build_encoder, check_window
+from eeg2img_jax.encoders import build_encoder
+from eeg2img_jax.encoders.networks import NetworkEncoder
 from eeg2img_jax.models.augment.eeg import augment
 from eeg2img_jax.models.sharding import example_keys
 from eeg2img_jax.runtime import devices
@@ -46,7 +47,7 @@ def _augmented_batch(
     return jax.vmap(one)(example_keys(key, len(rows)), rows)
 
 
-def _preprocessed(module: Encoder, windows: Windows, split: Split) -> tuple[np.ndarray, Variables]:
+def _preprocessed(module: NetworkEncoder, windows: Windows, split: Split) -> tuple[np.ndarray, Variables]:
     """Every window as the network's first layer sees it, and the statistics behind that."""
     sample = windows.x[split.train[:: -(-len(split.train) // _FITTED_ON)]]
     fitted = module.preprocess.fit(sample, windows.rate_hz)
@@ -59,6 +60,11 @@ def _preprocessed(module: Encoder, windows: Windows, split: Split) -> tuple[np.n
     return inputs, {"fitted": {"preprocess": fitted}}
 
 
+def trains_on_validation(settings: ConfigDict, split: Split) -> bool:
+    """One of four people teaches more as training data than as the judge of when to stop."""
+    return len(split.validation) > settings.most_validation * (len(split.train) + len(split.validation))
+
+
 def encoder_stage(
     config: ConfigDict, windows: Windows, split: Split, network: nn.Module | None = None
 ) -> Stage:
@@ -69,8 +75,8 @@ def encoder_stage(
     settings, classes = config.encoder, len(windows.classes)
     inputs, fitted, make_batch = windows.x, None, plain_batch
     if network is None:
-        check_window(settings, windows.x.shape[-1])
         module = build_encoder(settings, classes)
+        assert isinstance(module, NetworkEncoder)
         inputs, fitted = _preprocessed(module, windows, split)
         network = module.clone(takes_preprocessed=True)
         if settings.augment:
@@ -78,8 +84,7 @@ def encoder_stage(
                 _augmented_batch, classes=classes, strength=settings.augment, rate_hz=windows.rate_hz
             )
     train, validation = split.train, split.validation
-    if len(validation) > settings.most_validation * (len(train) + len(validation)):
-        # One of four people teaches more as training data than as the judge of when to stop.
+    if trains_on_validation(settings, split):
         train, validation = np.concatenate([train, validation]), validation[:0]
     return classification_stage(
         "encoder",
@@ -93,4 +98,5 @@ def encoder_stage(
         optimizer=_optimizer(settings),
         make_batch=make_batch,
         fitted=fitted,
+        memory_keys="encoder.batch_size or data.window",
     )

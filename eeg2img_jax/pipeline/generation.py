@@ -3,44 +3,22 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from jaxtyping import Float, Int
 from PIL import Image
 
-from eeg2img_jax.config import KEYS, default_config, flatten, override
-from eeg2img_jax.data.for_model import windows_for_model
 from eeg2img_jax.data.records import Windows
 from eeg2img_jax.report import summarise_model, write_sheet
-from eeg2img_jax.runtime import console, devices
+from eeg2img_jax.runtime import console
 from eeg2img_jax.runtime.errors import UserError
 from eeg2img_jax.runtime.files import replacing, write_csv
-from eeg2img_jax.saved import functions
-from eeg2img_jax.saved.model import Model, Params
+from eeg2img_jax.saved.model import Model
+from eeg2img_jax.saved.predictor import Predictor
 
-# The networks always run on this many rows. Another count would round differently, and change pixels.
-_ROWS = 16
 _SHOWN_A_CLASS = 10
 _MANIFEST, _SHEET, _IMAGES = "manifest.csv", "contact_sheet.png", "images"
-_FIXED_KEYS = ("eeg", "images", "image_size", "split", "window", "channels", "resample_hz")
-
-
-def read_windows(model: Model, *paths: str | Path, changes: Mapping[str, Any] | None = None) -> Windows:
-    """Files or folders as windows for `model`, read as in training but for `changes` to `data` keys."""
-    changes = dict(changes or {})
-    for name in changes:
-        if not name.startswith("data.") or name.removeprefix("data.") in _FIXED_KEYS:
-            raise UserError(
-                f"{name} cannot change for a trained model. Only keys on how files are read can, "
-                "such as data.rate_hz, data.unit and data.marker."
-            )
-    trained = {name: value for name, value in flatten(model.config["data"], "data.").items() if name in KEYS}
-    settings = override(default_config(), trained | changes).data
-    return windows_for_model(paths, settings, model.channels, model.rate_hz, model.window, settings.step)
 
 
 def _file_names(recordings: list[str], starts: Int[np.ndarray, " images"]) -> list[str]:
@@ -94,13 +72,12 @@ def _top_probability(logits: Float[np.ndarray, "images classes"]) -> Float[np.nd
 
 
 def write_images(
-    model: Model,
-    params: Params,
+    predictor: Predictor,
     windows: Windows,
     out: Path,
     *,
     seed: int = 0,
-    batch_size: int = _ROWS,
+    batch_size: int = 16,
     pool: bool = False,
     overwrite: bool = False,
 ) -> int:
@@ -115,8 +92,7 @@ def write_images(
     files = _file_names(recordings, starts)
     _prepare_folder(out, files, overwrite)
 
-    encode = devices.batched(partial(functions.codes_and_logits, model), params, _ROWS)
-    draw = devices.batched(partial(functions.draw_pixels, model), params, _ROWS)
+    model = predictor.model
     noise_ids = np.stack([np.full(len(files), seed), starts], 1).astype(np.uint32)
     all_logits: list[np.ndarray] = []
     with console.progress("generating", len(files), "image") as bar:
@@ -125,10 +101,10 @@ def write_images(
             edges = np.cumsum([len(members) for members in groups[batch]])[:-1]
             codes, logits = (
                 np.stack([of_group.mean(0) for of_group in np.split(of_windows, edges)])
-                for of_windows in encode(windows.x[np.concatenate(groups[batch])])
+                for of_windows in predictor.decode(windows.x[np.concatenate(groups[batch])])
             )
             all_logits.extend(logits)
-            for name, pixels in zip(files[batch], draw(codes, noise_ids[batch]), strict=True):
+            for name, pixels in zip(files[batch], predictor.draw(codes, noise_ids[batch]), strict=True):
                 with replacing(out / name) as draft:
                     Image.fromarray(pixels).save(draft)
                 bar.update()

@@ -22,8 +22,7 @@ _DATA_SHARE_OF_MEMORY = 0.6  # the rest is for weights and activations
 class Inputs:
     windows: Windows
     split: Split
-    training_images: ImageSet
-    heldout_images: ImageSet
+    images: tuple[ImageSet, ImageSet] | None  # to train on, and held out; None in a run without pictures
     hashes: dict[str, str]
     seed: int
     from_python: bool  # the EEG was passed as objects, not named by `data.eeg`
@@ -81,7 +80,7 @@ class InputCache:
         if (key, seed) not in self._inputs:
             windows, images, hashes = self._data[key]
             split = make_split(windows, config.data.split, seed)
-            self._inputs[key, seed] = Inputs(
-                windows, split, *split_images(images, seed), hashes, seed, self._eeg is not None
-            )
+            hashes = hashes | {"split": content_hash(split.train, split.validation, split.test)}
+            parts = split_images(images, seed)
+            self._inputs[key, seed] = Inputs(windows, split, parts, hashes, seed, self._eeg is not None)
         return self._inputs[key, seed]

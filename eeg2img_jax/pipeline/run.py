@@ -1,7 +1,5 @@
 """One run from its config to its results."""
 
-import inspect
-import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,19 +9,21 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from eeg2img_jax.config import repeat_command
-from eeg2img_jax.decoders.gan.step import ExtraLoss
-from eeg2img_jax.encoders import check_window
+from eeg2img_jax.decoders import ExtraLoss, decoder_of
+from eeg2img_jax.encoders import encoder_of
 from eeg2img_jax.evaluate import check_available
 from eeg2img_jax.pipeline import notices
+from eeg2img_jax.pipeline.duration import announce_duration
+from eeg2img_jax.pipeline.fitting import fit_model
 from eeg2img_jax.pipeline.inputs import InputCache
+from eeg2img_jax.pipeline.job import Job
 from eeg2img_jax.pipeline.scores import score_run
-from eeg2img_jax.pipeline.stages import Job, train_stages
-from eeg2img_jax.pipeline.workdir import claim, is_finished, locked, publish, versions
+from eeg2img_jax.pipeline.workdir import claim, is_finished, locked, settled, versions
 from eeg2img_jax.report import RunEvidence, Samples, write_run_report, write_samples
 from eeg2img_jax.runtime import console, hosts
-from eeg2img_jax.runtime.files import content_hash, read_json, write_json
+from eeg2img_jax.runtime.files import read_json, write_json
+from eeg2img_jax.runtime.outputs import OutputFolder
 from eeg2img_jax.saved.model import save_model
-from eeg2img_jax.training import checkpoint
 
 _SAMPLES_A_CLASS = 10
 
@@ -36,29 +36,13 @@ def _python_only(job: Job) -> str:
     )
 
 
-def _code_hash(own: Any) -> str:
-    """Tells one user's module or function from another, by its settings and any source it has."""
-    if own is None:
-        return ""
-    try:
-        source = inspect.getsource(own if inspect.isroutine(own) else type(own))
-    except (OSError, TypeError):
-        source = ""
-    return content_hash(re.sub(r" at 0x\w+", "", repr(own)), source)
-
-
 def check_job(job: Job) -> None:
     """Raises for whatever would stop the run later, and then claims the workdir."""
-    notices.check_losses(job.config)
-    if job.encoder is None:
-        check_window(job.config.encoder, job.inputs.windows.x.shape[-1])
-    check_available(job.config.eval)
-    used = any(checkpoint.saved_steps(folder) for folder in job.workdir.glob("checkpoints/*"))
-    hashes = job.inputs.hashes | {
-        "encoder": _code_hash(job.encoder),
-        "extra_loss": _code_hash(job.extra_loss),
-    }
-    hosts.on_first_process(lambda: claim(job.workdir, job.config, hashes, used))
+    encoder_of(job.spec).check(job.spec)
+    if decoder := decoder_of(job.config):
+        decoder.check(job.spec)
+        check_available(job.config.eval)
+    hosts.on_first_process(lambda: claim(job.folder, job.config, job.hashes))
 
 
 def finish_job(job: Job, report: bool) -> dict[str, Any]:
@@ -68,26 +52,24 @@ def finish_job(job: Job, report: bool) -> dict[str, Any]:
         job.inputs.windows,
         ("samples.png", "report.html" if report else "samples.npz"),
     )
-    if hosts.on_any_process(hosts.is_first_process() and is_finished(job.workdir, config, needed)):
+    if hosts.on_any_process(hosts.is_first_process() and is_finished(job.folder, config, needed)):
         console.say(f"{job.workdir} is already finished.")
         return hosts.json_from_first_process(
             hosts.on_first_process(lambda: read_json(job.workdir / "scores.json"))
         )
-    trained = train_stages(job)
-    scores, evidence = score_run(job, trained)
+    model, params, outcome = fit_model(job)
+    scores, evidence = score_run(job, outcome)
+    assert outcome.drawing
     # The scored windows are in random order, so the first of each class are random too.
     label = windows.label[evidence.windows]
     shown = np.concatenate(
         [np.flatnonzero(label == k)[:_SAMPLES_A_CLASS] for k in range(len(windows.classes))]
     )
     chosen = evidence.windows[shown]
-    samples = Samples(chosen, label[shown], evidence.judged[shown], trained.draw(chosen))
+    samples = Samples(chosen, label[shown], evidence.judged[shown], outcome.drawing.draw(chosen))
 
     def write(folder: Path) -> None:
-        own_encoder = type(job.encoder).__name__ if job.encoder else ""
-        save_model(
-            folder / "model", replace(trained.model, scores=scores), trained.params, own_encoder, versions()
-        )
+        save_model(folder / "model", replace(model, scores=scores), params, versions())
         write_json(folder / "scores.json", scores)
         write_json(folder / "config.json", config.to_dict())
         write_samples(folder / "samples.png", samples, windows.classes, scores)
@@ -96,11 +78,11 @@ def finish_job(job: Job, report: bool) -> dict[str, Any]:
                 config=config.to_dict(),
                 command=repeat_command("train", config) + _python_only(job),
                 scores=scores,
-                history=job.history,
+                history=job.trainer.history,
                 windows=windows,
                 split=job.inputs.split,
-                codes=trained.codes,
-                predicted=trained.predicted,
+                codes=outcome.codes,
+                predicted=outcome.predicted,
                 samples=samples,
                 images=evidence,
             )
@@ -108,18 +90,23 @@ def finish_job(job: Job, report: bool) -> dict[str, Any]:
         else:
             np.savez(folder / "samples.npz", **samples._asdict())
 
-    hosts.on_first_process(lambda: publish(job.workdir, write))
+    hosts.on_first_process(lambda: job.folder.publish(write))
     return scores
 
 
 def run(
-    config: ConfigDict, workdir: Path, eeg: Any, encoder: nn.Module | None, extra_loss: ExtraLoss | None
+    config: ConfigDict,
+    folder: OutputFolder,
+    eeg: Any,
+    encoder: nn.Module | None,
+    extra_loss: ExtraLoss | None,
 ) -> dict[str, Any]:
-    job = Job(config, InputCache(eeg).read(config), workdir, encoder, extra_loss)
-    with locked(job.workdir):
+    config = settled(config, folder.path)
+    job = Job(config, InputCache(eeg).read(config), folder, encoder, extra_loss)
+    with locked(folder):
         check_job(job)
         notices.announce_devices(config)
         notices.announce_split(job.inputs.split)
-        if not job.checkpoints("encoder").exists():
-            notices.announce_duration(config, job.inputs, job.encoder_module)
+        if not (folder.path / "checkpoints").exists():
+            announce_duration(job.spec)
         return finish_job(job, report=True)

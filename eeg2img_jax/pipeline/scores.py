@@ -6,7 +6,10 @@ import numpy as np
 
 from eeg2img_jax.evaluate import ImageEvidence, evaluate_images
 from eeg2img_jax.evaluate.intervals import accuracy_interval
-from eeg2img_jax.pipeline.stages import Job, Trained
+from eeg2img_jax.evaluate.outcome import Outcome
+from eeg2img_jax.models.classifiers import ImageClassifier, LocalJudge
+from eeg2img_jax.pipeline.job import Job
+from eeg2img_jax.training.classifier import fit_classifier, frozen, paper_classifier
 
 FORMAT = 1
 
@@ -25,27 +28,36 @@ def against_chance(accuracy: float, interval: tuple[float, float], chance: float
     return f"{figure}, which is {100 * (accuracy - level):.1f} points above {beside}."
 
 
-def score_run(job: Job, trained: Trained) -> tuple[dict[str, Any], ImageEvidence]:
+def score_run(job: Job, trained: Outcome) -> tuple[dict[str, Any], ImageEvidence]:
     config, inputs = job.config, job.inputs
-    windows, split, heldout = inputs.windows, inputs.split, inputs.heldout_images
+    windows, split, drawing = inputs.windows, inputs.split, trained.drawing
+    assert drawing
+    heldout, classes = drawing.heldout_images, len(windows.classes)
+    paper, local_judge = paper_classifier(job.trainer, drawing.training_images), None
+    classifier = frozen(ImageClassifier(classes), paper.params)
+    if not config.eval.pretrained:
+        judge = fit_classifier(job.trainer, "judge", LocalJudge(classes), drawing.training_images)
+        local_judge = frozen(LocalJudge(classes), judge.params)
+    fits = {"encoder": trained.encoder, "classifier": paper, "generator": drawing.fit}
+    facts = {name: {"parameters": fit.parameters, "kept_step": fit.kept_step} for name, fit in fits.items()}
     correct, chance = trained.predicted == windows.label, 1 / len(windows.classes)
     accuracy = float(correct[split.test].mean())
     interval = accuracy_interval(correct[split.test], windows, split, config.seed)
     majority = float(np.bincount(windows.label[split.test]).max() / len(split.test))
     evidence = evaluate_images(
-        draw=trained.draw,
-        has_noise=config.gan.noise_dim > 0,
+        draw=drawing.draw,
+        has_noise=drawing.has_noise,
         windows=windows,
         split=split,
         predicted=trained.predicted,
-        training_images=inputs.training_images,
+        training_images=drawing.training_images,
         heldout_images=heldout,
-        paper_classifier=trained.classifier,
-        local_judge=trained.local_judge,
+        paper_classifier=classifier,
+        local_judge=local_judge,
         settings=config.eval,
         seed=config.seed,
     )
-    classifier_accuracy = (trained.classifier(heldout.pixels)[1].argmax(-1) == heldout.label).mean()
+    classifier_accuracy = (classifier(heldout.pixels)[1].argmax(-1) == heldout.label).mean()
     scores = {
         "format": FORMAT,
         "seed": config.seed,
@@ -61,11 +73,11 @@ def score_run(job: Job, trained: Trained) -> tuple[dict[str, Any], ImageEvidence
             "accuracy_train": float(correct[split.train].mean()),
             "above_chance": bool(interval[0] > max(chance, majority)),
             "sentence": against_chance(accuracy, interval, chance, majority),
-            **trained.facts["encoder"],
+            **facts["encoder"],
         },
         "baselines": inputs.cheap_models,
-        "classifier": {"accuracy": float(classifier_accuracy), **trained.facts["classifier"]},
-        "generator": {"steps": config.gan.steps, **trained.facts["generator"]},
+        "classifier": {"accuracy": float(classifier_accuracy), **facts["classifier"]},
+        "generator": {"steps": drawing.fit.steps, **facts["generator"]},
         "images": evidence.scores,
     }
     return scores, evidence

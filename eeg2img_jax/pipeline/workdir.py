@@ -1,45 +1,61 @@
 """A run's folder: one run at a time, never mixed with another's results."""
 
 import platform
-import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, dataclass
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import jax
-from filelock import FileLock, Timeout
+import msgspec
 from ml_collections import ConfigDict
 
-from eeg2img_jax.config import flatten
-from eeg2img_jax.runtime import hosts
+from eeg2img_jax.config import config_keys, flatten, stored_config
+from eeg2img_jax.config.released import as_started
+from eeg2img_jax.decoders import decoder_of
+from eeg2img_jax.runtime import console, hosts
 from eeg2img_jax.runtime.errors import UserError
 from eeg2img_jax.runtime.files import read_json, write_json
+from eeg2img_jax.runtime.outputs import OutputFolder
+from eeg2img_jax.training import checkpoint
 
-FORMAT = 1
+FORMAT = 2
+_FIGURES = ("confusion_*", "training_*", "codes_by_*", "responses", "spectra", "when", "pooled")
 _RESULTS = (
-    "run.json",
-    "scores.json",
-    "audit.json",
-    "ablation.json",
-    "model",
-    "config.json",
-    "metrics.jsonl",
-    "report.html",
-    "samples.png",
-    "figures",
-    "tensorboard",
+    *("scores.json", "predictions.csv", "names.json", "report.html", "samples.png", "samples.npz"),
+    *("model/model.json", "model/weights.safetensors"),
+    *(f"figures/{name}.{kind}" for name in _FIGURES for kind in ("png", "pdf")),
 )
+_WORKING = ("run.json", "metrics.jsonl", "checkpoints", "tensorboard")
 # These change no weights. The data may move, since its content is compared.
-_FREE_KEYS = ("eval.", "audit.", "checkpoint_every", "log_every", "data.eeg", "data.images")
+_FREE_KEYS = (
+    *("eval.", "audit.", "report.", "checkpoint_every", "log_every"),
+    *("data.eeg", "data.images", "data.label_table"),
+)
 _HASHED = {
     "eeg": "the content of data.eeg",
     "images": "the content of data.images",
+    "split": "the split",
     "encoder": "your own encoder",
     "extra_loss": "your extra loss",
 }
 _PACKAGES = ("eeg2img-jax", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy", "mne")
+
+
+@dataclass
+class _Run:
+    """run.json."""
+
+    format: int
+    config: dict[str, Any]
+    hashes: dict[str, str]
+    starts: list[dict[str, Any]]
+
+    @property
+    def began_in_first_release(self) -> bool:
+        return "format" not in self.starts[0]
 
 
 def versions() -> dict[str, str]:
@@ -49,93 +65,84 @@ def versions() -> dict[str, str]:
 
 
 @contextmanager
-def locked(workdir: Path) -> Iterator[None]:
-    """Holds the workdir with a lock of the operating system's, which ends with its process."""
-
-    def acquire() -> None:
-        workdir.mkdir(parents=True, exist_ok=True)
-        try:
-            stack.enter_context(FileLock(workdir / ".lock", timeout=0))
-        except Timeout:
-            raise UserError(
-                f"Another run is using {workdir}. Wait for it, or name another --workdir."
-            ) from None
-
+def locked(folder: OutputFolder) -> Iterator[None]:
+    """Only the first process touches the folder."""
     with ExitStack() as stack:
-        hosts.on_first_process(acquire)
+        hosts.on_first_process(lambda: stack.enter_context(folder.locked()))
         yield
 
 
-def refuse_other_results(workdir: Path) -> None:
-    if taken := [name for name in _RESULTS if (workdir / name).exists()]:
-        raise UserError(
-            f"{workdir} already holds {', '.join(taken)}, which this command did not write. "
-            "Name another --workdir."
-        )
+def earlier_run(workdir: Path) -> _Run | None:
+    """None if there is no run.json, or if it is somebody else's."""
+    try:
+        run = msgspec.json.decode((workdir / "run.json").read_bytes(), type=_Run)
+    except (OSError, msgspec.DecodeError):
+        return None
+    if run.format > FORMAT:
+        raise UserError(f"{workdir / 'run.json'} was written by a newer eeg2img-jax. Upgrade to resume it.")
+    return run if run.starts else None
 
 
-def _differences(earlier: dict[str, Any], config: ConfigDict, hashes: dict[str, str]) -> list[str]:
-    before, found = flatten(earlier["config"]), []
+def settled(config: ConfigDict, workdir: Path) -> ConfigDict:
+    """The config that will really run in `workdir`."""
+
+    def kept() -> dict[str, Any] | None:
+        run = earlier_run(workdir)
+        if run is None or not run.began_in_first_release:
+            return None
+        started = as_started(config, stored_config(run.config), _FREE_KEYS)
+        if started != config:
+            console.say(f"{workdir} goes on under the settings that it started with, those of release 0.1.0.")
+        return started.to_dict()
+
+    if started := hosts.json_from_first_process(hosts.on_first_process(kept)):
+        return stored_config(started)
+    decoder = decoder_of(config)
+    return decoder.settle(config) if decoder else config
+
+
+def _differences(earlier: _Run, config: ConfigDict, hashes: dict[str, str]) -> list[str]:
+    before, keys, found = flatten(stored_config(earlier.config)), config_keys(), []
     for name, value in flatten(config).items():
-        old = before.get(name, value)
-        if old != value and not name.startswith(_FREE_KEYS) and not (name == "gan.steps" and value > old):
+        old = before[name]
+        if old != value and not name.startswith(_FREE_KEYS) and not (keys[name].may_grow and value > old):
             found.append(f"{name} was {old} and is now {value}")
-    changed = [name for name, value in hashes.items() if earlier["hashes"][name] != value]
+    changed = [name for name, value in hashes.items() if earlier.hashes.get(name, value) != value]
+    if found or len(changed) > 1:  # the split follows from the rest
+        changed = [name for name in changed if name != "split"]
     return found + [f"{_HASHED[name]} has changed" for name in changed]
 
 
-def claim(workdir: Path, config: ConfigDict, hashes: dict[str, str], has_checkpoints: bool) -> None:
-    """Records this run in `run.json`, unless the workdir holds work that it could not go on from."""
-    path, starts = workdir / "run.json", []
-    workdir.mkdir(parents=True, exist_ok=True)
-    if path.exists():
-        try:
-            earlier = read_json(path)
-            newer, starts = earlier["format"] > FORMAT, earlier["starts"]
-        except (ValueError, KeyError, TypeError) as error:
-            raise UserError(f"{path} is damaged, or is not ours. Name another --workdir.") from error
-        if newer:
-            raise UserError(f"{path} was written by a newer eeg2img-jax. Upgrade to resume it.")
-        differences = _differences(earlier, config, hashes)
-        if differences and (has_checkpoints or (workdir / "scores.json").exists()):
-            raise UserError(
-                f"{workdir} holds another run: {'; '.join(differences)}. "
-                "Nothing was changed. Name another --workdir, or undo the change."
-            )
-    else:
-        refuse_other_results(workdir)
+def claim(folder: OutputFolder, config: ConfigDict, hashes: dict[str, str]) -> None:
+    """Records this run in `run.json`, unless the folder holds what it could not go on from."""
+    workdir, earlier = folder.path, earlier_run(folder.path)
+    has_work = (workdir / "scores.json").exists() or any(
+        map(checkpoint.saved_steps, workdir.glob("checkpoints/*"))
+    )
+    differences = _differences(earlier, config, hashes) if earlier and has_work else []
+    if differences and not folder.overwrite:
+        raise folder.refusal(f"holds another run: {'; '.join(differences)}. Nothing was changed")
+    folder.claim((*_RESULTS, "config.json"), _WORKING, earlier=earlier is not None)
+    if earlier is None and (workdir / "run.json").exists() and not folder.overwrite:
+        raise folder.refusal("holds a run.json that is damaged")
+    if differences or (earlier is None and has_work):
+        folder.clear()
+        earlier = None
     start = {
+        "format": FORMAT,
         "versions": versions(),
         "devices": [device.device_kind for device in jax.devices()],
         "processes": jax.process_count(),
     }
-    record = {"format": FORMAT, "config": config.to_dict(), "hashes": hashes}
-    write_json(path, record | {"starts": starts if starts[-1:] == [start] else [*starts, start]})
+    starts = earlier.starts if earlier else []
+    starts = starts if starts[-1:] == [start] else [*starts, start]
+    write_json(workdir / "run.json", asdict(_Run(FORMAT, config.to_dict(), hashes, starts)))
     if not (workdir / "scores.json").exists():  # otherwise it describes those scores, until they are replaced
-        write_json(workdir / "config.json", config.to_dict())
+        folder.publish(lambda draft: write_json(draft / "config.json", config.to_dict()))
 
 
-def is_finished(workdir: Path, config: ConfigDict, needed: tuple[str, ...]) -> bool:
+def is_finished(folder: OutputFolder, config: ConfigDict, needed: tuple[str, ...]) -> bool:
     """Whether the results in a claimed workdir are already those of `config`."""
     names = ("scores.json", "config.json", "model/model.json", "model/weights.safetensors", *needed)
-    whole = all((workdir / name).exists() for name in names) and not (workdir / ".draft").exists()
-    return whole and read_json(workdir / "config.json") == config.to_dict()
-
-
-def publish(workdir: Path, write: Callable[[Path], None]) -> None:
-    """`write` fills a draft folder. Its files take their places only when all are written."""
-    draft = workdir / ".draft"
-    shutil.rmtree(draft, ignore_errors=True)
-    draft.mkdir()
-    try:
-        write(draft)
-    except BaseException:
-        shutil.rmtree(draft)
-        raise
-    for path in sorted(draft.rglob("*")):
-        target = workdir / path.relative_to(draft)
-        if path.is_dir():
-            target.mkdir(exist_ok=True)
-        else:
-            path.replace(target)
-    shutil.rmtree(draft)
+    whole = all((folder.path / name).exists() for name in names) and folder.is_whole
+    return whole and not folder.overwrite and stored_config(read_json(folder.path / "config.json")) == config

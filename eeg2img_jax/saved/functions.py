@@ -1,22 +1,22 @@
 """A trained model as pure functions. They take any leading axes, and work under `jit`, `vmap` and `grad`."""
 
 import math
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, Int, UInt8
 
-from eeg2img_jax.decoders.gan.condition import CodeStatistics, make_condition
+from eeg2img_jax.encoders import encoder_of
 from eeg2img_jax.models.layers import to_pixels
 from eeg2img_jax.runtime.errors import UserError
 from eeg2img_jax.saved.model import Model, Params
 
 Eeg = Float[ArrayLike, "*batch channels samples"]
+Person = Int[ArrayLike, "*batch"] | int  # a place in `model.people`; -1 if that is not told
 
 
 def codes_and_logits(
-    model: Model, params: Params, eeg_uv: Eeg
+    model: Model, params: Params, eeg_uv: Eeg, person: Person = -1
 ) -> tuple[Float[Array, "*batch code"], Float[Array, "*batch classes"]]:
     eeg, shape = jnp.asarray(eeg_uv, jnp.float32), (len(model.channels), model.window)
     if eeg.shape[-2:] != shape:
@@ -24,19 +24,22 @@ def codes_and_logits(
             f"This model takes windows of {shape[0]} channels × {shape[1]} samples, not {eeg.shape}. "
             f"Give µV at {model.rate_hz:g} Hz, with channels in the order of model.channels."
         )
-    outputs: Any = model.encoder.apply(params["encoder"], eeg.reshape(-1, *shape), train=False)
-    codes, logits = (part.astype(jnp.float32).reshape(*eeg.shape[:-2], -1) for part in outputs)
+    people = jnp.broadcast_to(person, eeg.shape[:-2]).ravel()
+    outputs = encoder_of(model).apply(model, params["encoder"], eeg.reshape(-1, *shape), people)
+    codes, logits = (part.astype(jnp.float32).reshape(*eeg.shape[:-2], part.shape[-1]) for part in outputs)
     return codes, logits
 
 
-def encode(model: Model, params: Params, eeg_uv: Eeg) -> Float[Array, "*batch code"]:
+def encode(model: Model, params: Params, eeg_uv: Eeg, person: Person = -1) -> Float[Array, "*batch code"]:
     """The code of each window of raw EEG. All preprocessing is part of the encoder."""
-    return codes_and_logits(model, params, eeg_uv)[0]
+    return codes_and_logits(model, params, eeg_uv, person)[0]
 
 
-def classify(model: Model, params: Params, eeg_uv: Eeg) -> Float[Array, "*batch classes"]:
+def classify(
+    model: Model, params: Params, eeg_uv: Eeg, person: Person = -1
+) -> Float[Array, "*batch classes"]:
     """The probability of each of `model.classes`."""
-    return jax.nn.softmax(codes_and_logits(model, params, eeg_uv)[1])
+    return jax.nn.softmax(codes_and_logits(model, params, eeg_uv, person)[1])
 
 
 def generate(
@@ -51,14 +54,14 @@ def generate(
     `noise` is standard normal, `model.noise_dim` values a code; left out, it is zero. `labels` matter only
     to a model that was trained with `gan.condition=true`.
     """
-    statistics = CodeStatistics(**params["condition"])
-    condition = make_condition(model.config["gan"]["condition"], statistics, jnp.asarray(codes), labels)
-    batch = condition.shape[:-1]
+    if model.decoder is None:
+        raise UserError("This model was trained without pictures, and cannot draw. Train with data.images.")
+    codes = jnp.asarray(codes)
+    batch, count = codes.shape[:-1], math.prod(codes.shape[:-1])
     noise = jnp.broadcast_to(0.0 if noise is None else noise, (*batch, model.noise_dim))
-    images: Any = model.generator.apply(
-        params["generator"],
-        condition.reshape(math.prod(batch), -1),
-        noise.reshape(math.prod(batch), model.noise_dim),
+    labels = None if labels is None else jnp.broadcast_to(labels, batch).ravel()
+    images = model.decoder.apply(
+        model, params, codes.reshape(count, -1), noise.reshape(count, model.noise_dim), labels
     )
     return images.reshape(*batch, *images.shape[1:])
 

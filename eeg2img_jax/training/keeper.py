@@ -1,7 +1,6 @@
 """What makes a stage survive: checkpoints, logs, and stopping cleanly on a signal."""
 
 import json
-import shutil
 import signal
 import threading
 import time
@@ -76,7 +75,8 @@ class Keeper(Observer):
         )
         write_text(path, "".join([*before, *(json.dumps(row) + "\n" for row in history), *after]))
         events = self.workdir / "tensorboard" / self.stage.name
-        shutil.rmtree(events, ignore_errors=True)
+        for earlier in events.glob("events.out.tfevents.*"):
+            earlier.unlink()
         self.events = SummaryWriter(str(events))
         for row in history:
             self._add_events(row)

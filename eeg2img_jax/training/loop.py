@@ -19,6 +19,14 @@ Variables = dict[str, Any]
 Row = dict[str, Any]
 
 
+class Source(NamedTuple):
+    """Gives the batch of step n from that step's key, so that resuming needs no position in a stream."""
+
+    data: Any  # stays on the device
+    # (data, key) -> batch. Every device gets the same key and draws its share of the batch.
+    batch: Callable[[Any, PRNGKeyArray], Any]
+
+
 @dataclass(frozen=True)
 class Stage:
     """What the loop needs to train one network, or one pair of networks."""
@@ -26,14 +34,15 @@ class Stage:
     name: str
     steps: int
     init: Callable[[PRNGKeyArray], Any]  # key -> state
-    # (state, data, key) -> state, metrics. Every device gets the same key and draws its share of the batch.
+    # (state, batch, the key that the batch was drawn with) -> state, metrics
     step: Callable[[Any, Any, PRNGKeyArray], tuple[Any, dict[str, Array]]]
-    data: Any  # stays on the device
+    source: Source
     metrics: tuple[str, ...]  # the names that `step` returns
     weights: Callable[[Any], Variables]  # the part of the state that outlives training
     # weights -> validation figures. Weights with the highest "score" are kept; None keeps the last.
     evaluate: Callable[[Variables], dict[str, float]] | None = None
     evaluate_every: int = 100
+    memory_keys: str = "its batch_size"  # what to lower when the device is full
 
 
 class Carry(NamedTuple):
@@ -57,7 +66,7 @@ class Progress:
 
 
 class Observer:
-    """Watches a stage. This one keeps nothing; `train.keeper.Keeper` keeps checkpoints and logs."""
+    """Watches a stage. This one keeps nothing; `training.keeper.Keeper` keeps checkpoints and logs."""
 
     log_every = 50
 
@@ -88,7 +97,8 @@ def stage_functions(stage: Stage) -> tuple[Callable[[Array], Carry], Callable[[C
 
     def advance(carry: Carry, data: Any) -> Carry:
         step = carry.step + 1
-        state, values = stage.step(carry.state, data, key_of(carry.seed, step))
+        key = key_of(carry.seed, step)
+        state, values = stage.step(carry.state, stage.source.batch(data, key), key)
         finite = jnp.isfinite(jnp.stack(list(values.values()))).all()
         first_bad_step = jnp.where(finite | (carry.first_bad_step > 0), carry.first_bad_step, step)
         merged = carry.averages.merge(averages.single_from_model_output(**values))
@@ -146,7 +156,7 @@ def run_stage(stage: Stage, seed: int, observer: Observer | None = None) -> Prog
     if done >= stage.steps:
         return progress
 
-    carry, data = devices.replicate((progress.carry, stage.data))
+    carry, data = devices.replicate((progress.carry, stage.source.data))
     advance, on_cpu = devices.sharded(advance, donate_first=True), sharding.on_cpu()
     with console.progress(stage.name, stage.steps, "step", done) as bar:
         for step in range(done + 1, stage.steps + 1):

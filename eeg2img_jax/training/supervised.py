@@ -16,7 +16,7 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from eeg2img_jax.models.sharding import device_mean, local_share
 from eeg2img_jax.runtime import devices
-from eeg2img_jax.training.loop import Stage, Variables
+from eeg2img_jax.training.loop import Source, Stage, Variables
 
 
 class Examples(NamedTuple):
@@ -59,6 +59,19 @@ def adamw(learning_rate: float, steps: int, weight_decay: float) -> optax.Gradie
     return optax.adamw(schedule, weight_decay=weight_decay, mask=partial(jax.tree.map, lambda p: p.ndim > 1))
 
 
+def _step_keys(key: PRNGKeyArray) -> PRNGKeyArray:
+    """For the rows, for `make_batch` and for dropout."""
+    return jax.random.split(key, 3)
+
+
+def draw_examples(
+    examples: Examples, key: PRNGKeyArray, *, batch_size: int, make_batch: MakeBatch = plain_batch
+) -> tuple[Array, Array]:
+    rows_key, batch_key, _ = _step_keys(key)
+    drawn = local_share(jax.random.randint(rows_key, (batch_size,), 0, examples.count))
+    return make_batch(batch_key, examples, jnp.asarray(examples.order)[drawn])
+
+
 def classification_step(
     state: Network,
     examples: Examples,
@@ -69,10 +82,21 @@ def classification_step(
     batch_size: int,
     make_batch: MakeBatch = plain_batch,
 ) -> tuple[Network, dict[str, Float[Array, ""]]]:
-    """One step of cross-entropy on a batch that is drawn on the device."""
-    rows_key, batch_key, dropout_key = jax.random.split(key, 3)
-    drawn = local_share(jax.random.randint(rows_key, (batch_size,), 0, examples.count))
-    inputs, labels = make_batch(batch_key, examples, jnp.asarray(examples.order)[drawn])
+    """`classification_update` on a batch that is drawn on the device."""
+    batch = draw_examples(examples, key, batch_size=batch_size, make_batch=make_batch)
+    return classification_update(state, batch, key, module=module, optimizer=optimizer)
+
+
+def classification_update(
+    state: Network,
+    batch: tuple[Array, Array],
+    key: PRNGKeyArray,
+    *,
+    module: nn.Module,
+    optimizer: optax.GradientTransformation,
+) -> tuple[Network, dict[str, Float[Array, ""]]]:
+    """One step of cross-entropy."""
+    (inputs, labels), dropout_key = batch, _step_keys(key)[2]
 
     def objective(params: Any) -> tuple[Array, Any]:
         variables = {**state.variables, "params": params}
@@ -102,6 +126,7 @@ def classification_stage(
     optimizer: optax.GradientTransformation,
     make_batch: MakeBatch = plain_batch,
     fitted: Variables | None = None,
+    memory_keys: str = "its batch_size",
 ) -> Stage:
     """Trains on the rows `train`, and keeps the weights that do best on the rows `validation`.
 
@@ -121,23 +146,17 @@ def classification_stage(
         accuracy = (logits.argmax(-1) == labels[validation]).mean()
         return {"accuracy": accuracy, "score": accuracy}
 
+    order = np.resize(train, len(inputs)).astype(np.int32)
     return Stage(
         name=name,
         steps=steps,
         init=init,
-        step=partial(
-            classification_step,
-            module=module,
-            optimizer=optimizer,
-            batch_size=devices.whole_batch(batch_size),
-            make_batch=make_batch,
+        step=partial(classification_update, module=module, optimizer=optimizer),
+        source=Source(
+            Examples(inputs, labels.astype(np.int32), order, np.array(len(train))),
+            partial(draw_examples, batch_size=devices.whole_batch(batch_size), make_batch=make_batch),
         ),
-        data=Examples(
-            inputs,
-            labels.astype(np.int32),
-            np.resize(train, len(inputs)).astype(np.int32),
-            np.array(len(train)),
-        ),
+        memory_keys=memory_keys,
         metrics=("loss", "accuracy"),
         weights=lambda state: state.variables,
         evaluate=evaluate if validation is not None and len(validation) else None,

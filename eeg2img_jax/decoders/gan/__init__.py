@@ -1,1 +1,54 @@
-"""The GAN: the paper's, its baselines' and ours."""
+"""The GAN: the paper's, its baselines' and ours. Drawing imports no training library."""
+
+from typing import TYPE_CHECKING, Any
+
+import flax.linen as nn
+
+from eeg2img_jax.decoders import Codes, Decoder, DecoderFit, Labels, Material, Noise
+from eeg2img_jax.decoders.gan.condition import CodeStatistics, make_condition
+from eeg2img_jax.decoders.gan.generators import GENERATORS
+from eeg2img_jax.models.convolution import Images
+from eeg2img_jax.training.fit import Params, Spec
+
+if TYPE_CHECKING:
+    from eeg2img_jax.training.trainer import Trainer
+
+
+def _generator(spec: Spec) -> nn.Module:
+    settings = spec.config["gan"]
+    return GENERATORS[settings["generator"]](settings["width"], spec.config["data"]["image_size"])
+
+
+def _apply(spec: Spec, params: Params, codes: Codes, noise: Noise, labels: Labels | None) -> Images:
+    statistics = CodeStatistics(**params["condition"])
+    condition = make_condition(spec.config["gan"]["condition"], statistics, codes, labels)
+    images: Any = _generator(spec).apply(params["generator"], condition, noise)
+    return images
+
+
+def _fit(trainer: "Trainer", spec: Spec, material: Material) -> DecoderFit:
+    from eeg2img_jax.decoders.gan.fit import fit_gan
+
+    return fit_gan(trainer, material)
+
+
+def _check(spec: Spec) -> None:
+    from eeg2img_jax.decoders.gan.fit import check_gan
+
+    check_gan(spec)
+
+
+def _flops(spec: Spec) -> float:
+    from eeg2img_jax.decoders.gan.fit import gan_flops
+
+    return gan_flops(spec)
+
+
+GAN = Decoder(
+    fit=_fit,
+    apply=_apply,
+    noise_dim=lambda spec: spec.config["gan"]["noise_dim"],
+    check=_check,
+    flops=_flops,
+    module=_generator,
+)

@@ -11,14 +11,15 @@ from ml_collections import ConfigDict
 from scipy.spatial.distance import cdist, pdist
 
 from eeg2img_jax.data.records import ImageSet
+from eeg2img_jax.decoders import ExtraLoss
 from eeg2img_jax.decoders.gan.discriminators import DISCRIMINATORS
 from eeg2img_jax.decoders.gan.generators import GENERATORS
-from eeg2img_jax.decoders.gan.step import ExtraLoss, GanData, GanRecipe, gan_init, gan_step
+from eeg2img_jax.decoders.gan.step import GanData, GanRecipe, draw_batch, gan_init, gan_update
 from eeg2img_jax.models.classifiers import ImageClassifier
 from eeg2img_jax.models.layers import to_pixels
 from eeg2img_jax.runtime import devices
 from eeg2img_jax.training.classifier import frozen
-from eeg2img_jax.training.loop import Stage, Variables
+from eeg2img_jax.training.loop import Source, Stage, Variables
 
 _VALIDATION_IMAGES = 512
 
@@ -125,17 +126,21 @@ def gan_stage(
         name="gan",
         steps=config.gan.steps,
         init=partial(gan_init, recipe=recipe, condition_size=training.values.shape[1]),
-        step=partial(gan_step, recipe=recipe),
-        data=GanData(
-            training.values,
-            training.labels.astype(np.int32),
-            images.pixels,
-            features,
-            image_anchors(images, recipe.noise_dim, config.seed),
-            np.cumsum(counts, dtype=np.int32) - counts,
-            counts,
-            classifier,
+        step=partial(gan_update, recipe=recipe),
+        source=Source(
+            GanData(
+                training.values,
+                training.labels.astype(np.int32),
+                images.pixels,
+                features,
+                image_anchors(images, recipe.noise_dim, config.seed),
+                np.cumsum(counts, dtype=np.int32) - counts,
+                counts,
+                classifier,
+            ),
+            partial(draw_batch, recipe=recipe),
         ),
+        memory_keys="gan.batch_size, gan.width or data.image_size",
         metrics=("discriminator", *recipe.weights),
         weights=lambda state: state.average or state.generator.variables,
         evaluate=evaluate,

@@ -1,6 +1,5 @@
 """One step of the GAN, for the paper, its baselines and our recipe alike."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ import optax
 from jaxtyping import Array, Float, Int, PRNGKeyArray, UInt8
 
 from eeg2img_jax import losses
+from eeg2img_jax.decoders import ExtraLoss
 from eeg2img_jax.decoders.gan.discriminators import Opinion
 from eeg2img_jax.models.augment.images import differentiable_augment
 from eeg2img_jax.models.convolution import Images
@@ -19,9 +19,6 @@ from eeg2img_jax.models.layers import from_pixels
 from eeg2img_jax.models.sharding import device_mean, local_share
 from eeg2img_jax.training.loop import Variables
 from eeg2img_jax.training.supervised import Network, update
-
-# (generated images, real images of the same classes, classes) -> one value an example
-ExtraLoss = Callable[[Images, Images, Int[Array, " batch"]], Float[Array, " batch"]]
 
 
 class GanData(NamedTuple):
@@ -77,13 +74,14 @@ class GanRecipe:
         return {name: weight for name, weight in weights.items() if weight}
 
 
-class _Batch(NamedTuple):
+class GanBatch(NamedTuple):
     conditions: Array
     noise: Array
     labels: Array
     real: Images
     real_features: Array
     anchored: Array
+    classifier: Variables
 
 
 def gan_init(key: PRNGKeyArray, *, recipe: GanRecipe, condition_size: int) -> GanState:
@@ -99,10 +97,10 @@ def gan_init(key: PRNGKeyArray, *, recipe: GanRecipe, condition_size: int) -> Ga
     )
 
 
-def _draw_batch(key: PRNGKeyArray, data: Any, recipe: GanRecipe) -> _Batch:
+def draw_batch(data: Any, key: PRNGKeyArray, *, recipe: GanRecipe) -> GanBatch:
     """Windows at random, each with a random real image of its class."""
     data = jax.tree.map(jnp.asarray, data)
-    window_key, image_key, noise_key = jax.random.split(key, 3)
+    window_key, image_key, noise_key = jax.random.split(jax.random.split(key, 4)[0], 3)
     windows = jax.random.randint(window_key, (recipe.batch_size,), 0, len(data.labels))
     labels = data.labels[windows]
     images = data.class_start[labels] + jax.random.randint(
@@ -113,25 +111,32 @@ def _draw_batch(key: PRNGKeyArray, data: Any, recipe: GanRecipe) -> _Batch:
     # Some noise stays, so that the generator learns the space around an anchor and not the point.
     noise = jnp.where(anchored[:, None], 0.954 * data.anchors[images] + 0.3 * noise, noise)
     windows, labels, images, noise, anchored = map(local_share, (windows, labels, images, noise, anchored))
-    return _Batch(
+    return GanBatch(
         data.conditions[windows],
         noise,
         labels,
         from_pixels(data.pixels[images]),
         data.features[images],
         anchored,
+        data.classifier,
     )
 
 
 def gan_step(
     state: GanState, data: GanData, key: PRNGKeyArray, *, recipe: GanRecipe
 ) -> tuple[GanState, dict[str, Float[Array, ""]]]:
+    """`gan_update` on a batch that is drawn on the device."""
+    return gan_update(state, draw_batch(data, key, recipe=recipe), key, recipe=recipe)
+
+
+def gan_update(
+    state: GanState, batch: GanBatch, key: PRNGKeyArray, *, recipe: GanRecipe
+) -> tuple[GanState, dict[str, Float[Array, ""]]]:
     """Updates the discriminator, then the generator against the new discriminator.
 
     The generator runs forward once, and both updates use those images.
     """
-    batch_key, real_key, fake_key, generator_key = jax.random.split(key, 4)
-    batch = _draw_batch(batch_key, data, recipe)
+    _, real_key, fake_key, generator_key = jax.random.split(key, 4)  # the first drew the batch
 
     def generate(params: Any) -> Any:
         variables = {**state.generator.variables, "params": params}
@@ -159,7 +164,7 @@ def gan_step(
         # XLA drops whatever no weighted term uses, such as the classifier.
         opinion, seen = judge(discriminator.variables["params"], images, generator_key)
         # Augmentation makes the frozen classifier harder to fool with a pattern.
-        classified: Any = recipe.classifier.apply(data.classifier, seen)
+        classified: Any = recipe.classifier.apply(batch.classifier, seen)
         features, logits = classified[0], opinion.class_logits if recipe.class_head else classified[1]
         assert logits is not None, "class_head needs a discriminator that has one"
         terms = {

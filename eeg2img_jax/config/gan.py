@@ -1,20 +1,8 @@
-"""Keys of the image classifier, of the GAN and of the run as a whole."""
+"""Keys under `gan`."""
 
 from eeg2img_jax.config.key import Key
 
-RUN_KEYS = {
-    "seed": Key(0, "The one source of randomness.", most=2**31 - 1),
-    "checkpoint_every": Key(0, "Steps between checkpoints. 0 saves every two minutes."),
-    "log_every": Key(50, "Steps between lines of `metrics.jsonl`.", least=1),
-}
-
-CLASSIFIER_KEYS = {
-    "steps": Key(800, "Training steps, for the local judge too.", least=1),
-    "batch_size": Key(64, "Images in a step, over all devices.", least=2),
-    "learning_rate": Key(2e-3, "Peak of AdamW's rate, which warms up and then falls as a cosine."),
-}
-
-GAN_KEYS = {
+KEYS = {
     "generator": Key("modulated", "The generator's design.", ("modulated", "paper", "thoughtviz")),
     "discriminator": Key(
         "projection", "The discriminator's design.", ("projection", "paper", "acgan", "thoughtviz")
@@ -30,7 +18,9 @@ GAN_KEYS = {
         "The class that a training window should be drawn as: the encoder's answer, or the window's label.",
         ("predicted", "label"),
     ),
-    "steps": Key(20000, "Training steps. A larger value in a used workdir trains on.", least=1),
+    "steps": Key(
+        20000, "Training steps. A larger value in a used workdir trains on.", least=1, may_grow=True
+    ),
     "width": Key(
         64, "Channels of the largest hidden layers; they double at each halving, up to 8×.", least=1
     ),

@@ -1,0 +1,15 @@
+"""Keys of the run as a whole, and of the image classifier that decoders and evaluators share."""
+
+from eeg2img_jax.config.key import Key
+
+KEYS = {
+    "seed": Key(0, "The one source of randomness.", most=2**31 - 1),
+    "checkpoint_every": Key(0, "Steps between checkpoints. 0 saves every two minutes."),
+    "log_every": Key(50, "Steps between lines of `metrics.jsonl`.", least=1),
+}
+
+CLASSIFIER_KEYS = {
+    "steps": Key(800, "Training steps, for the local judge too.", least=1),
+    "batch_size": Key(64, "Images in a step, over all devices.", least=2),
+    "learning_rate": Key(2e-3, "Peak of AdamW's rate, which warms up and then falls as a cosine."),
+}

@@ -1,0 +1,68 @@
+"""Fitting the GAN as a decoder: from codes to conditions and targets, and what that costs."""
+
+from functools import partial
+
+import jax
+import numpy as np
+from ml_collections import ConfigDict
+
+from eeg2img_jax.data.records import Split
+from eeg2img_jax.decoders import DecoderFit, Material
+from eeg2img_jax.decoders.gan.condition import fit_code_statistics, make_condition
+from eeg2img_jax.decoders.gan.stage import Conditions, gan_recipe, gan_stage
+from eeg2img_jax.runtime.errors import UserError
+from eeg2img_jax.training.classifier import paper_classifier
+from eeg2img_jax.training.cost import forward_flops
+from eeg2img_jax.training.fit import Spec
+from eeg2img_jax.training.trainer import Trainer
+
+
+def _shuffled_within_parts(split: Split, windows: int, seed: int) -> np.ndarray:
+    """For each window, a random window of the same part of the split."""
+    random, partner = np.random.default_rng(seed), np.arange(windows)
+    for part in (split.train, split.validation, split.test):
+        partner[part] = random.permutation(part)
+    return partner
+
+
+def fit_gan(trainer: Trainer, material: Material) -> DecoderFit:
+    config, codes, split, kind = trainer.config, material.codes, material.split, trainer.config.gan.condition
+    classifier = paper_classifier(trainer, material.images).params
+    statistics = fit_code_statistics(codes[split.train], material.logits[split.train])
+    code_of = _shuffled_within_parts(split, len(codes), config.seed) if kind == "shuffled" else None
+    given = codes if code_of is None else codes[code_of]
+    conditions = np.asarray(jax.jit(partial(make_condition, kind))(statistics, given, material.label))
+    # Under `true` and `shuffled`, the encoder's answer for a window is not what the generator is given.
+    control = kind if kind in ("true", "shuffled") else ""
+    targets = material.label if config.gan.target == "label" or control else material.logits.argmax(-1)
+    training, validation = (
+        Conditions(conditions[part], targets[part])
+        for part in (split.train, split.validation if len(split.validation) else split.train)
+    )
+    fit = trainer.run(
+        gan_stage(config, training, validation, material.images, classifier, material.extra_loss)
+    )
+    params = {"condition": statistics._asdict(), "generator": fit.params}
+    return DecoderFit(params, fit.parameters, fit.steps, fit.kept_step, control, code_of)
+
+
+def check_gan(spec: Spec) -> None:
+    if not gan_recipe(ConfigDict(spec.config), len(spec.classes)).weights:
+        raise UserError("Every loss of the generator has weight 0. Raise gan.adversarial_weight.")
+
+
+def gan_flops(spec: Spec) -> float:
+    return spec.config["gan"]["steps"] * gan_step_flops(ConfigDict(spec.config), len(spec.classes))
+
+
+def gan_step_flops(config: ConfigDict, classes: int) -> float:
+    """A backward pass costs a forward pass for the inputs' gradient, and another for the weights'."""
+    recipe, size = gan_recipe(config, classes), config.data.image_size
+    rows = recipe.batch_size // jax.device_count()  # a layer's form can depend on its batch
+    image = np.zeros((rows, size, size, 3), np.float32)
+    code = np.zeros((rows, config.encoder.code_size), np.float32)
+    flops = 3 * forward_flops(recipe.generator, code, np.zeros((rows, recipe.noise_dim), np.float32))
+    flops += 8 * forward_flops(recipe.discriminator, image, np.zeros(rows, np.int32))
+    if recipe.perceptual_weight or (recipe.class_weight and not recipe.class_head):
+        flops += 2 * forward_flops(recipe.classifier, image)
+    return flops * jax.device_count()

@@ -1,0 +1,112 @@
+"""A saved model on raw EEG, from files or from a stream. The one place that matches, resamples and cuts."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Int, UInt8
+
+from eeg2img_jax.config import override, stored_config
+from eeg2img_jax.data.collect import Collection, read_options
+from eeg2img_jax.data.for_model import Cutter
+from eeg2img_jax.data.readers.signals import checked
+from eeg2img_jax.data.records import Event, Recording, Windows
+from eeg2img_jax.runtime import devices
+from eeg2img_jax.runtime.errors import UserError
+from eeg2img_jax.saved import functions
+from eeg2img_jax.saved.model import Model, Params
+
+_FIXED_KEYS = ("eeg", "images", "image_size", "split", "test", "window", "channels", "resample_hz")
+
+
+class Decoded(NamedTuple):
+    codes: Float[np.ndarray, "windows code"]
+    logits: Float[np.ndarray, "windows classes"]  # their softmax is the calibrated probability
+
+    @property
+    def probabilities(self) -> Float[np.ndarray, "windows classes"]:
+        odds = np.exp(self.logits - self.logits.max(-1, keepdims=True))
+        return odds / odds.sum(-1, keepdims=True)
+
+
+def _cutter(model: Model, changes: Mapping[str, Any] | None) -> Cutter:
+    for name in changes or {}:
+        if not name.startswith("data.") or name.removeprefix("data.") in _FIXED_KEYS:
+            raise UserError(
+                f"{name} cannot change for a trained model. Only keys on how files are read can, "
+                "such as data.rate_hz, data.unit and data.marker."
+            )
+    settings = override(stored_config(model.config), {"data.label_table": "", **(changes or {})}).data
+    return Cutter(settings, model.channels, model.rate_hz, model.window, model.classes, model.timing)
+
+
+def read_windows(model: Model, *paths: str | Path, changes: Mapping[str, Any] | None = None) -> Windows:
+    """Files or folders as windows for `model`, read as in training but for `changes` to `data` keys."""
+    data = model.config["data"]
+    return _cutter(model, changes).read(paths, trained_on=(data["eeg"], data["label_table"]))
+
+
+class Predictor:
+    """The networks always run on `rows` windows at once: another count would round differently."""
+
+    def __init__(
+        self, model: Model, params: Params, changes: Mapping[str, Any] | None = None, rows: int = 16
+    ) -> None:
+        self.model, self._params, self._changes, self._rows = model, params, changes, rows
+        self.cutter = _cutter(model, changes)
+
+    def read(self, *paths: str | Path) -> Windows:
+        return read_windows(self.model, *paths, changes=self._changes)
+
+    @property
+    def windows_per_trial(self) -> int:
+        """In a usual trial of training. They lie `cutter.step` samples apart, at the model's rate."""
+        cutter = self.cutter
+        samples = round((cutter.settings.trial_seconds or cutter.timing.trial_seconds) * cutter.rate_hz)
+        return max(samples - cutter.window, 0) // cutter.step + 1
+
+    def span(self, rate_hz: float) -> tuple[int, int]:
+        """Where a trial's first window starts and stops, in samples of `rate_hz` after its onset."""
+        start = round(self.cutter.trial_start * rate_hz)
+        return start, start + math.ceil(self.model.window * rate_hz / self.model.rate_hz)
+
+    def windows(
+        self,
+        chunk_uv: Float[np.ndarray, "channels samples"],
+        channels: Sequence[str],
+        rate_hz: float,
+        onsets: Sequence[int] | None = None,
+    ) -> Windows:
+        """The windows of the trial at each onset, a sample of the chunk; with none, from end to end."""
+        if onsets is None and self.model.needs_onsets:
+            raise UserError("This model reads a response that is locked to the stimulus. Give the onsets.")
+        recording = checked(Recording(np.asarray(chunk_uv, np.float32), tuple(channels), rate_hz, name="EEG"))
+        trials = [Event(0, recording.samples, "")]
+        if onsets is not None:
+            start, stop = self.span(rate_hz)
+            length = max(round(self.cutter.trial_seconds * rate_hz), stop - start)
+            trials = [Event(int(onset) + start, length, "") for onset in onsets if onset + start >= 0]
+        options, marked = read_options(self.cutter.settings), replace(recording, events=tuple(trials))
+        return self.cutter.cut(Collection(options, [marked], [marked.name]))[0]
+
+    def decode(self, eeg_uv: Float[np.ndarray, "windows channels samples"], person: int = -1) -> Decoded:
+        """`person` is a place in `model.people`, or -1 if that is not told."""
+        return Decoded(*self._decode(eeg_uv, np.full(len(eeg_uv), person, np.int32)))
+
+    def draw(
+        self, codes: Float[np.ndarray, "images code"], noise_ids: Int[np.ndarray, "images 2"]
+    ) -> UInt8[np.ndarray, "images size size 3"]:
+        """Each image's noise follows from its own pair of integers, such as a seed and a window's start."""
+        return self._draw(codes, np.asarray(noise_ids).astype(np.uint32))
+
+    @cached_property
+    def _decode(self) -> Any:
+        return devices.batched(partial(functions.codes_and_logits, self.model), self._params, self._rows)
+
+    @cached_property
+    def _draw(self) -> Any:
+        return devices.batched(partial(functions.draw_pixels, self.model), self._params, self._rows)
