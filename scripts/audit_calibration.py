@@ -3,9 +3,10 @@
 import sys
 from collections import Counter
 
-from eeg2img_jax.audit.simulate import DESIGNS, simulate
 from eeg2img_jax.audit.smoothers import cheap_features
 from eeg2img_jax.audit.verdict import judge
+
+from eeg2img_jax.audit.simulate import DESIGNS, simulate
 from eeg2img_jax.config import default_config
 
 

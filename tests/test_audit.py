@@ -3,6 +3,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from eeg2img_jax.audit.smoothers import cheap_features, fit, trial_labels
+from eeg2img_jax.audit.verdict import judge, labelled_in_order
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
 
@@ -11,8 +13,6 @@ from eeg2img_jax.audit import accuracy_interval, baselines, run_audit
 from eeg2img_jax.audit.design import check_design
 from eeg2img_jax.audit.permutation import exchange, redraw, take
 from eeg2img_jax.audit.simulate import DESIGNS, simulate
-from eeg2img_jax.audit.smoothers import cheap_features, fit, trial_labels
-from eeg2img_jax.audit.verdict import judge, labelled_in_order
 from eeg2img_jax.config import load_config
 from eeg2img_jax.data.prepare import load_windows
 from eeg2img_jax.data.records import Split

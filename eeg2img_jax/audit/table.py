@@ -1,26 +1,50 @@
-"""Accuracy under every split that the data allows, with the true classes and with redrawn ones."""
+"""Scores under every split that the data allows, with the true classes and with redrawn ones."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Literal, NamedTuple
 
 import numpy as np
 from ml_collections import ConfigDict
 
-from eeg2img_jax.audit.permutation import exchange, fit_folds, redraw
-from eeg2img_jax.audit.smoothers import NAMES, Features, nearest, predict, trial_labels
-from eeg2img_jax.audit.verdict import HELD_OUT
+from eeg2img_jax.audit.exchange import redrawn
 from eeg2img_jax.config import override
+from eeg2img_jax.data.design import Indices
 from eeg2img_jax.data.records import Split, Windows
 from eeg2img_jax.data.split import KINDS, folds
 from eeg2img_jax.encoders import build_encoder
 from eeg2img_jax.encoders.stage import encoder_stage
-from eeg2img_jax.evaluate.intervals import accuracy
+from eeg2img_jax.evaluate.audit_results import Cell, Identity, Row
+from eeg2img_jax.evaluate.cheap import auc
+from eeg2img_jax.evaluate.intervals import accuracy, balanced_accuracy
+from eeg2img_jax.evaluate.simple_models import Scores, fit, nearest
+from eeg2img_jax.evaluate.views import Features
 from eeg2img_jax.runtime import console, devices
 from eeg2img_jax.training.loop import run_stage
 
-COLUMNS = NAMES | {"encoder": "Encoder"}
-Row = dict[str, Any]
+
+class Answers(NamedTuple):
+    """One model's, on one fold."""
+
+    tested: Indices
+    correct: np.ndarray
+    auc: float | None
+
+
+def answers(scores: Scores, windows: Windows, split: Split) -> Answers:
+    label = windows.label[split.test]
+    return Answers(split.test, scores.argmax(1) == label, auc(scores, label))
+
+
+def pooled(by_fold: Sequence[Answers], windows: Windows) -> Cell:
+    """AUC is the folds' mean, as their scores share no scale."""
+    tested, correct = (
+        np.concatenate([a.tested for a in by_fold]),
+        np.concatenate([a.correct for a in by_fold]),
+    )
+    areas = [fold.auc for fold in by_fold if fold.auc is not None]
+    shares = accuracy(correct, windows, tested), balanced_accuracy(correct, windows, tested)
+    return Cell(*shares, float(np.mean(areas)) if areas else None)
 
 
 def possible_folds(windows: Windows, count: int, seed: int, honest: str | None) -> dict[str, list[Split]]:
@@ -39,59 +63,59 @@ def possible_folds(windows: Windows, count: int, seed: int, honest: str | None) 
     return {k: s for k, s in found.items() if s and len(np.unique(windows.label[s[0].train])) == classes}
 
 
-def encode_all(config: ConfigDict, windows: Windows, split: Split) -> tuple[Features, np.ndarray]:
-    """Trains the encoder on a split, and gives every window's code and predicted class."""
+def encode_all(config: ConfigDict, windows: Windows, split: Split) -> tuple[Features, Scores]:
+    """Trains the encoder on a split, and gives every window's code and scores."""
     weights = run_stage(encoder_stage(config, windows, split), config.seed).weights
     module = build_encoder(config.encoder, len(windows.classes))
-    codes, logits = devices.map_batches(module.apply, weights, windows.x, batch_size=256)
-    return codes, logits.argmax(-1)
+    return devices.map_batches(module.apply, weights, windows.x, batch_size=256)
 
 
-def pooled(predicted: Sequence[np.ndarray], windows: Windows, splits: Sequence[Split], seed: int) -> Row:
-    """Accuracy and its interval, from the predictions for each fold's test windows."""
-    tested = np.concatenate([split.test for split in splits])
-    correct = np.concatenate(predicted) == windows.label[tested]
-    return {"accuracy": float(correct.mean()), "interval": list(accuracy(correct, windows, tested).interval)}
-
-
-def accuracy_rows(
-    config: ConfigDict, windows: Windows, features: dict[str, Features], honest: str | None
+def score_rows(
+    config: ConfigDict, windows: Windows, views: dict[str, Features], honest: str | None
 ) -> tuple[list[Row], Features | None]:
     """The table, and the codes from the honest split's encoder, or else from the strictest split's."""
-    seed, rows, codes = config.seed, [], None
-    short = override(config, {"encoder.steps": min(config.encoder.steps, max(config.audit.steps, 1))})
-    drawn = redraw(trial_labels(windows), exchange(windows), 1, np.random.default_rng(seed))[0]
-    versions = {"true": windows, "redrawn": replace(windows, label=drawn[windows.trial].astype(np.int32))}
-    for kind, splits in possible_folds(windows, config.audit.folds, seed, honest).items():
-        fits = fit_folds(features, windows, splits)
-        for classes, version in versions.items():
-            console.say(f"Holding out {HELD_OUT[kind]}, with the {classes} classes.")
-            cells = {}
-            for name in NAMES:
-                predicted = [predict(name, f, version, s) for f, s in zip(fits[name], splits, strict=True)]
-                cells[name] = pooled(predicted, version, splits, seed)
-            if config.audit.steps:
-                first = splits[: config.audit.encoder_folds]
-                results = [encode_all(short, version, split) for split in first]
-                predicted = [answers[split.test] for (_, answers), split in zip(results, first, strict=True)]
-                cells["encoder"] = pooled(predicted, version, first, seed)
-                if classes == "true" and (codes is None or kind == honest):
-                    codes = results[0][0]
-            facts = {"held_out": HELD_OUT[kind], "mixed": splits[0].mixed, "folds": len(splits)}
-            rows.append({"split": kind, "classes": classes, **facts, "models": cells})
-    return sorted(rows, key=lambda row: row["classes"] != "true"), codes
+    versions: dict[Literal["true", "redrawn"], Windows]
+    versions = {"true": windows, "redrawn": replace(windows, label=redrawn(windows, config.seed))}
+    kinds, codes = possible_folds(windows, config.audit.folds, config.seed, honest), None
+    found: dict[tuple[str, str], dict[str, list[Answers]]] = {(c, k): {} for c in versions for k in kinds}
+    with console.progress("Cheap models", sum(map(len, kinds.values())) * len(views), "fit") as bar:
+        for kind, split, view in ((k, s, v) for k in kinds for s in kinds[k] for v in views):
+            scorer = fit(view, views[view], windows, split)
+            for classes, version in versions.items():
+                found[classes, kind].setdefault(view, []).append(
+                    answers(scorer(version.label), version, split)
+                )
+            bar.update()
+    if config.audit.steps:
+        short = override(config, {"encoder.steps": min(config.encoder.steps, config.audit.steps)})
+        fits = [(c, k, s) for k in kinds for c in versions for s in kinds[k][: config.audit.encoder_folds]]
+        for number, (classes, kind, split) in enumerate(fits, 1):
+            console.say(f"Encoder {number} of {len(fits)}: split by {kind}, {classes} classes.")
+            code, scores = encode_all(short, versions[classes], split)
+            fold = answers(scores[split.test], versions[classes], split)
+            found[classes, kind].setdefault("encoder", []).append(fold)
+            if classes == "true" and split is kinds[kind][0] and (codes is None or kind == honest):
+                codes = code
+    rows = []
+    for classes, version in versions.items():
+        for kind, splits in kinds.items():
+            cells = {model: pooled(by_fold, version) for model, by_fold in found[classes, kind].items()}
+            rows.append(Row(kind, classes, splits[0].mixed, len(splits), cells))
+    return rows, codes
 
 
-def identification(windows: Windows, sources: dict[str, Features], seed: int) -> dict[str, Row]:
-    """How often the nearest earlier window, in each of `sources`, has the same person and recording."""
-    splits = folds(windows, "time", seed)
-    if not splits:
+def identification(
+    windows: Windows, channel_means: Features, codes: Features | None, seed: int
+) -> dict[str, Identity]:
+    levels = {"person": windows.person, "recording": windows.recording}
+    levels = {level: unit for level, unit in levels.items() if np.ptp(unit)}
+    if not levels or not (splits := folds(windows, "time", seed)):
         return {}
     known, test = splits[0].train, splits[0].test
-    found = {name: known[nearest(values[known], values[test])] for name, values in sources.items()}
+    found = [known[nearest(v[known], v[test])[:, 0]] for v in (channel_means, codes) if v is not None]
     return {
-        level: {"chance": 1 / len(np.unique(unit))}
-        | {name: float((unit[rows] == unit[test]).mean()) for name, rows in found.items()}
-        for level, unit in (("person", windows.person), ("recording", windows.recording))
-        if len(np.unique(unit)) > 1
+        level: Identity(
+            1 / len(np.unique(unit)), *(float((unit[rows] == unit[test]).mean()) for rows in found)
+        )
+        for level, unit in levels.items()
     }

@@ -15,7 +15,8 @@ def run(args: argparse.Namespace) -> None:
 
     config = load_config(args.config, args.changes)
 
-    from eeg2img_jax.audit import run_audit, summarise_audit
+    from eeg2img_jax.audit import run_audit
+    from eeg2img_jax.report.audit_document import summarise_audit
 
     workdir = Path(args.workdir or Path("runs", f"{Path(args.config).stem}-audit"))
     print(f"\n{summarise_audit(run_audit(config, workdir))}\n\nSee {workdir / 'report.html'}.")

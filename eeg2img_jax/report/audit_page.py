@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from eeg2img_jax.report.audit_document import without_repeats
 from eeg2img_jax.report.page import data_uri, write_page
 
 _NOT_SHOWN = {
@@ -18,6 +19,7 @@ def write_audit_report(folder: Path, audit: dict[str, Any], command: str) -> Non
         folder,
         "audit.html",
         audit=audit,
+        table=without_repeats(audit["table"]),
         opening=(audit["sentences"][0], _NOT_SHOWN[audit["verdict"]]),
         figure=data_uri((folder / "audit.png").read_bytes()),
         command=command,
