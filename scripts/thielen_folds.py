@@ -5,7 +5,8 @@ Arguments such as `encoder.model=eegnet` change the config.
 
 import sys
 
-from eeg2img_jax.audit.table import encode_all, pooled
+from eeg2img_jax.audit.encoding import fit_encoder
+from eeg2img_jax.audit.table import answers, pooled
 from eeg2img_jax.config import load_config
 from eeg2img_jax.data.prepare import load_windows
 from eeg2img_jax.data.split import folds
@@ -21,14 +22,12 @@ def main() -> None:
     console.mute()
     for kind, target in TARGETS.items():
         splits = folds(windows, kind, config.seed)
-        predicted = [encode_all(config, windows, split)[1][split.test] for split in splits]
-        result = pooled(predicted, windows, splits, config.seed)
-        each = [f"{(p == windows.label[s.test]).mean():.1%}" for p, s in zip(predicted, splits, strict=True)]
-        low, high = result["interval"]
-        print(
-            f"{kind}: {result['accuracy']:.1%} ({low:.1%} to {high:.1%}); folds {' '.join(each)}", flush=True
-        )
-        missed += [kind] * (result["accuracy"] < target)
+        found = [answers(fit_encoder(config, windows, split)[0], windows, split) for split in splits]
+        result = pooled(found, windows).accuracy
+        each = [f"{fold.correct.mean():.1%}" for fold in found]
+        low, high = result.interval
+        print(f"{kind}: {result.value:.1%} ({low:.1%} to {high:.1%}); folds {' '.join(each)}", flush=True)
+        missed += [kind] * (result.value < target)
     if missed:
         sys.exit(f"Below the target for: {', '.join(missed)}.")
 

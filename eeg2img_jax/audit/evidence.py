@@ -15,7 +15,7 @@ from eeg2img_jax.data.design import Indices
 from eeg2img_jax.data.records import Split, Windows
 from eeg2img_jax.data.split import clear_of, folds
 from eeg2img_jax.evaluate.simple_models import class_averager, fit
-from eeg2img_jax.evaluate.views import Features
+from eeg2img_jax.evaluate.views import Views
 from eeg2img_jax.runtime import console
 
 
@@ -49,9 +49,7 @@ def _support(scores: np.ndarray, unit: np.ndarray, group: np.ndarray) -> np.ndar
     return np.tanh(scores / (2 * scores.std(0) + 1e-6)).astype(np.float16)
 
 
-def gather(
-    views: dict[str, Features], windows: Windows, parts: Sequence[Indices], swaps: Exchange
-) -> list[Evidence]:
+def gather(views: Views, windows: Windows, parts: Sequence[Indices], swaps: Exchange) -> list[Evidence]:
     found, everything, unseen = [], np.arange(len(windows)), np.zeros(len(windows), bool)
     unseen[np.concatenate(parts)] = True
     with console.progress("Permutation test", len(parts) * len(views), "fit") as bar:

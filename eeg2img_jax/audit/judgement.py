@@ -14,11 +14,9 @@ from eeg2img_jax.data.design import Indices
 from eeg2img_jax.data.records import Split, Windows
 from eeg2img_jax.evaluate.audit_results import ALPHA, Judgement, PermutationTest, PersonVerdict, Verdict
 from eeg2img_jax.evaluate.cheap import honest_split
-from eeg2img_jax.evaluate.views import Features
+from eeg2img_jax.evaluate.views import Views
 
 _MOST_SHARED_WINDOWS = 3000
-
-Views = dict[str, Features]
 
 
 class Draws(NamedTuple):

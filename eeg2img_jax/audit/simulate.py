@@ -10,20 +10,25 @@ DESIGNS = {"one class a recording": (8, 4, 4), "shuffled trials": (3, 4, 12), "o
 _CLASSES, _CHANNELS, _SAMPLES, _WINDOWS_A_TRIAL, _RATE_HZ = 4, 6, 64, 2, 128.0
 
 
-def simulate(seed: int, design: str, drift: float = 1.0, evoked: float = 0.0, rhythm: float = 0.0) -> Windows:
+def simulate(
+    seed: int, design: str, drift: float = 1.0, evoked: float = 0.0, rhythm: float = 0.0, rare: bool = False
+) -> Windows:
     """Coloured noise of about 10 µV, with classes in a random order.
 
     `drift` adds an offset to each recording, and makes each channel's level and gain wander. `evoked` gives
     each class a waveform, and `rhythm` a 10 Hz rhythm of random phase with a topography of its own. Both are
-    amplitudes, as a share of the noise's.
+    amplitudes, as a share of the noise's. With `rare`, three quarters of the trials are of the first class.
     """
     rng = np.random.default_rng(seed)
     people, each, trials = DESIGNS[design]
+    if rare and design == "one class a recording":
+        each *= 3
     recordings, length = people * each, trials * _WINDOWS_A_TRIAL * _SAMPLES
+    cycle = np.r_[np.arange(_CLASSES), np.zeros(2 * _CLASSES * rare, int)]
     if design == "one class a recording":
-        order = rng.permuted(np.tile(np.arange(each) % _CLASSES, (people, 1)), axis=1).repeat(trials)
+        order = rng.permuted(np.tile(np.resize(cycle, each), (people, 1)), axis=1).repeat(trials)
     else:
-        order = rng.permuted(np.tile(np.arange(trials) % _CLASSES, (recordings, 1)), axis=1).ravel()
+        order = rng.permuted(np.tile(np.resize(cycle, trials), (recordings, 1)), axis=1).ravel()
     label, index = order.repeat(_WINDOWS_A_TRIAL), np.arange(len(order) * _WINDOWS_A_TRIAL)
 
     def noise(memory: float, *shape: int) -> np.ndarray:

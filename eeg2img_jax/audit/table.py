@@ -2,25 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from ml_collections import ConfigDict
+from tqdm import tqdm
 
+from eeg2img_jax.audit.encoding import fit_encoder
 from eeg2img_jax.audit.exchange import redrawn
 from eeg2img_jax.config import override
 from eeg2img_jax.data.design import Indices
 from eeg2img_jax.data.records import Split, Windows
 from eeg2img_jax.data.split import KINDS, folds
-from eeg2img_jax.encoders import build_encoder
-from eeg2img_jax.encoders.stage import encoder_stage
-from eeg2img_jax.evaluate.audit_results import Cell, Identity, Row
+from eeg2img_jax.evaluate.audit_results import Cell, Classes, Identity, Row
 from eeg2img_jax.evaluate.cheap import auc
 from eeg2img_jax.evaluate.intervals import accuracy, balanced_accuracy
 from eeg2img_jax.evaluate.simple_models import Scores, fit, nearest
-from eeg2img_jax.evaluate.views import Features
-from eeg2img_jax.runtime import console, devices
-from eeg2img_jax.training.loop import run_stage
+from eeg2img_jax.evaluate.views import Features, Views
+from eeg2img_jax.runtime import console
+
+Versions = dict[Classes, Windows]
+Cells = dict[Classes, dict[str, Cell]]  # then by model
 
 
 class Answers(NamedTuple):
@@ -63,44 +66,57 @@ def possible_folds(windows: Windows, count: int, seed: int, honest: str | None) 
     return {k: s for k, s in found.items() if s and len(np.unique(windows.label[s[0].train])) == classes}
 
 
-def encode_all(config: ConfigDict, windows: Windows, split: Split) -> tuple[Features, Scores]:
-    """Trains the encoder on a split, and gives every window's code and scores."""
-    weights = run_stage(encoder_stage(config, windows, split), config.seed).weights
-    module = build_encoder(config.encoder, len(windows.classes))
-    return devices.map_batches(module.apply, weights, windows.x, batch_size=256)
+def _same_tests(first: Sequence[Split], second: Sequence[Split]) -> bool:
+    return len(first) == len(second) and all(
+        np.array_equal(one.test, other.test) for one, other in zip(first, second, strict=True)
+    )
+
+
+def _cheap_cells(versions: Versions, views: Views, splits: Sequence[Split], bar: tqdm) -> Cells:
+    cells: Cells = {classes: {} for classes in versions}
+    for view, features in views.items():
+        found: dict[Classes, list[Answers]] = {classes: [] for classes in versions}
+        for split in splits:
+            scorer = fit(view, features, versions["true"], split)
+            for classes, version in versions.items():
+                found[classes].append(answers(scorer(version.label), version, split))
+            bar.update()
+        for classes, version in versions.items():
+            cells[classes][view] = pooled(found[classes], version)
+    return cells
+
+
+def _encoder_cell(
+    config: ConfigDict, windows: Windows, splits: Sequence[Split], with_codes: bool
+) -> tuple[Cell, Features | None]:
+    short = override(config, {"encoder.steps": min(config.encoder.steps, config.audit.steps)})
+    splits = splits[: config.audit.encoder_folds]
+    fits = [fit_encoder(short, windows, split, with_codes and split is splits[0]) for split in splits]
+    found = [answers(logits, windows, split) for (logits, _), split in zip(fits, splits, strict=True)]
+    return pooled(found, windows), fits[0][1]
 
 
 def score_rows(
-    config: ConfigDict, windows: Windows, views: dict[str, Features], honest: str | None
+    config: ConfigDict, windows: Windows, views: Views, honest: str | None
 ) -> tuple[list[Row], Features | None]:
     """The table, and the codes from the honest split's encoder, or else from the strictest split's."""
-    versions: dict[Literal["true", "redrawn"], Windows]
-    versions = {"true": windows, "redrawn": replace(windows, label=redrawn(windows, config.seed))}
+    versions: Versions = {"true": windows, "redrawn": replace(windows, label=redrawn(windows, config.seed))}
     kinds, codes = possible_folds(windows, config.audit.folds, config.seed, honest), None
-    found: dict[tuple[str, str], dict[str, list[Answers]]] = {(c, k): {} for c in versions for k in kinds}
-    with console.progress("Cheap models", sum(map(len, kinds.values())) * len(views), "fit") as bar:
-        for kind, split, view in ((k, s, v) for k in kinds for s in kinds[k] for v in views):
-            scorer = fit(view, views[view], windows, split)
-            for classes, version in versions.items():
-                found[classes, kind].setdefault(view, []).append(
-                    answers(scorer(version.label), version, split)
-                )
-            bar.update()
-    if config.audit.steps:
-        short = override(config, {"encoder.steps": min(config.encoder.steps, config.audit.steps)})
-        fits = [(c, k, s) for k in kinds for c in versions for s in kinds[k][: config.audit.encoder_folds]]
-        for number, (classes, kind, split) in enumerate(fits, 1):
-            console.say(f"Encoder {number} of {len(fits)}: split by {kind}, {classes} classes.")
-            code, scores = encode_all(short, versions[classes], split)
-            fold = answers(scores[split.test], versions[classes], split)
-            found[classes, kind].setdefault("encoder", []).append(fold)
-            if classes == "true" and split is kinds[kind][0] and (codes is None or kind == honest):
-                codes = code
-    rows = []
-    for classes, version in versions.items():
-        for kind, splits in kinds.items():
-            cells = {model: pooled(by_fold, version) for model, by_fold in found[classes, kind].items()}
-            rows.append(Row(kind, classes, splits[0].mixed, len(splits), cells))
+    # Where a trial is one window, later windows are the same as new trials, and are scored once.
+    same = {kind: next(k for k in kinds if _same_tests(kinds[k], kinds[kind])) for kind in kinds}
+    distinct = {kind: kinds[kind] for kind in same.values()}
+    with console.progress("Cheap models", sum(map(len, distinct.values())) * len(views), "fit") as bar:
+        cells = {kind: _cheap_cells(versions, views, splits, bar) for kind, splits in distinct.items()}
+    coded = same.get(honest or "", next(iter(same), None)), "true"
+    for kind, classes in product(distinct if config.audit.steps else (), versions):
+        console.say(f"Fitting the encoder: split by {kind}, {classes} classes.")
+        cell, found = _encoder_cell(config, versions[classes], kinds[kind], (kind, classes) == coded)
+        cells[kind][classes]["encoder"], codes = cell, codes if found is None else found
+    rows = [
+        Row(kind, classes, splits[0].mixed, len(splits), cells[same[kind]][classes])
+        for classes in versions
+        for kind, splits in kinds.items()
+    ]
     return rows, codes
 
 

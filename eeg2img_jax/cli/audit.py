@@ -19,4 +19,5 @@ def run(args: argparse.Namespace) -> None:
     from eeg2img_jax.report.audit_document import summarise_audit
 
     workdir = Path(args.workdir or Path("runs", f"{Path(args.config).stem}-audit"))
-    print(f"\n{summarise_audit(run_audit(config, workdir))}\n\nSee {workdir / 'report.html'}.")
+    audit = run_audit(config, workdir, overwrite=args.overwrite)
+    print(f"\n{summarise_audit(audit)}\n\nSee {workdir / 'report.html'}.")

@@ -11,6 +11,7 @@ ALPHA = 0.01
 
 Verdict = Literal["decodable", "confounded", "no-signal"]
 Among = Literal["people", "recordings", "runs", "trials", "windows"]
+Classes = Literal["true", "redrawn"]
 Pair = tuple[str, str]
 
 
@@ -93,7 +94,7 @@ class Cell:
 @dataclass(frozen=True)
 class Row:
     split: str
-    classes: Literal["true", "redrawn"]
+    classes: Classes
     mixed: bool
     folds: int
     models: dict[str, Cell]

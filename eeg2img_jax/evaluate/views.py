@@ -13,6 +13,7 @@ _MOST_COVARYING = 48  # channels, as the features grow with their square
 _CHUNK = 4_000_000  # samples whose spectra are in memory at once
 
 Features = Float[np.ndarray, "windows features"]
+Views = dict[str, Features]
 Spectra = Complex[np.ndarray, "windows channels frequencies"]
 
 
@@ -59,7 +60,7 @@ def _chunk_views(x: np.ndarray, rate_hz: float, most_terms: int) -> tuple[Featur
     return tuple(view.reshape(len(x), -1) for view in views)
 
 
-def cheap_views(windows: Windows) -> dict[str, Features]:
+def cheap_views(windows: Windows) -> Views:
     count, channels, samples = windows.x.shape
     # Large sets get a coarser spectrum and a smoother waveform, which bounds the time and the memory.
     most_terms = max(max(2048, 15_000_000 // count) // channels, 1)
