@@ -24,6 +24,7 @@ _NETWORKS = "eeg2img_jax.encoders.networks"
 DEFAULT_ENCODER, DEFAULT_DECODER = "sourceformer", "gan"
 
 ENCODERS = {
+    "stacked": Part("eeg2img_jax.encoders.stacked:STACKED", {"encoder": encoder.KEYS}),
     "sourceformer": Part(f"{_NETWORKS}:SOURCEFORMER", {"encoder": encoder.KEYS}),
     "cformer": Part(f"{_NETWORKS}:CFORMER", {"encoder": encoder.KEYS}),
     "eegnet": Part(f"{_NETWORKS}:EEGNET", {"encoder": encoder.KEYS}),

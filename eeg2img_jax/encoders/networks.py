@@ -11,11 +11,10 @@ from jaxtyping import Array, Float
 from eeg2img_jax.data.records import Split, Windows
 from eeg2img_jax.encoders import CodesAndLogits, Eeg, Encoder, EncoderFit, Person, encoder_of
 from eeg2img_jax.encoders.cformer import CFormer
-from eeg2img_jax.encoders.preprocess import BandPass, Signal, Standardise, TwoViews
+from eeg2img_jax.encoders.preprocess import BandPass, Signal, Standardise, TwoViews, check_window
 from eeg2img_jax.encoders.published import EEGNet, ThoughtVizCNN
 from eeg2img_jax.encoders.sourceformer import SourceFormer
 from eeg2img_jax.models.layers import dense
-from eeg2img_jax.runtime.errors import UserError
 from eeg2img_jax.training.cost import forward_flops
 from eeg2img_jax.training.fit import Params, Spec
 
@@ -71,15 +70,16 @@ def _flops(spec: Spec) -> float:
     return 6 * settings["steps"] * settings["batch_size"] * forward_flops(module_of(spec), example)
 
 
+def _band(settings: Any) -> tuple[float, float]:
+    """By default it ends below the mains, which a network's short filters cannot cut out."""
+    return settings["low_hz"], settings["high_hz"] or BandPass.high_hz
+
+
 def _network(layers: Callable[[Any], tuple[Any, nn.Module]], least_samples: int) -> Encoder:
     """`layers` gives the preprocessing and the body from the `encoder` keys."""
 
     def check(spec: Spec) -> None:
-        if spec.window < least_samples:
-            raise UserError(
-                f"Windows of {spec.window} samples are too short for encoder.model="
-                f"{spec.config['encoder']['model']}. Set data.window to at least {least_samples}."
-            )
+        check_window(spec.config["encoder"]["model"], spec.window, least_samples)
 
     def module(settings: Any, classes: int) -> nn.Module:
         return NetworkEncoder(*layers(settings), settings["code_size"], classes)
@@ -87,10 +87,8 @@ def _network(layers: Callable[[Any], tuple[Any, nn.Module]], least_samples: int)
     return Encoder(_fit, _apply, check=check, flops=_flops, module=module)
 
 
-SOURCEFORMER = _network(
-    lambda keys: (TwoViews(keys["low_hz"], keys["high_hz"]), SourceFormer(keys["width"], keys["depth"])), 16
-)
+SOURCEFORMER = _network(lambda keys: (TwoViews(*_band(keys)), SourceFormer(keys["width"], keys["depth"])), 16)
 CFORMER = _network(lambda keys: (Standardise(), CFormer(keys["width"], keys["depth"])), 8)
-EEGNET = _network(lambda keys: (BandPass(keys["low_hz"], keys["high_hz"]), EEGNet()), 32)
+EEGNET = _network(lambda keys: (BandPass(*_band(keys)), EEGNet()), 32)
 THOUGHTVIZ = _network(lambda keys: (Standardise(), ThoughtVizCNN()), 30)
 OWN = Encoder(_fit, _apply)  # for `Spec.own_encoder`

@@ -10,10 +10,29 @@ import numpy as np
 from jax.scipy.fft import dct, idct
 from jaxtyping import Array, Float
 
+from eeg2img_jax.runtime.errors import UserError
+
 Signal = Float[Array, "batch channels samples"]
 Fitted = dict[str, np.ndarray]
 
 _ARTEFACT = 20.0  # deviations at which a sample is clipped
+
+
+def check_window(model: str, samples: int, least: int) -> None:
+    if samples < least:
+        raise UserError(
+            f"Windows of {samples} samples are too short for encoder.model={model}. "
+            f"Set data.window to at least {least}."
+        )
+
+
+def check_band(passed: np.ndarray, samples: int, rate_hz: float) -> None:
+    """`passed` marks the cosines of a window that lie in the band."""
+    if passed.sum() < 2:
+        raise UserError(
+            f"Windows of {samples} samples at {rate_hz:g} Hz hold next to nothing between "
+            "encoder.low_hz and encoder.high_hz. Widen that band, or raise data.window."
+        )
 
 
 def _usable_scale(scale: np.ndarray) -> np.ndarray:
@@ -47,6 +66,7 @@ class BandPass(nn.Module):
 
         hz = np.arange(x.shape[-1]) * rate_hz / (2 * x.shape[-1])
         passed = ((hz >= self.low_hz) & (hz <= self.high_hz)).astype(np.float32)
+        check_band(passed, x.shape[-1], rate_hz)
         spectrum = fft.dct(signal.detrend(x - x[..., :1]), norm="ortho") * passed
         return {"passed": passed, "scale": _usable_scale(np.median(spectrum.std(-1), 0))}
 

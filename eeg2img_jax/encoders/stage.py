@@ -1,5 +1,6 @@
 """The stage that trains the EEG encoder."""
 
+from dataclasses import replace
 from functools import partial
 
 import flax.linen as nn
@@ -16,7 +17,6 @@ from eeg2img_jax.encoders.networks import NetworkEncoder
 from eeg2img_jax.models.augment.eeg import augment
 from eeg2img_jax.models.sharding import example_keys
 from eeg2img_jax.runtime import devices
-from eeg2img_jax.runtime.errors import UserError
 from eeg2img_jax.training.loop import Stage, Variables
 from eeg2img_jax.training.supervised import Examples, adamw, classification_stage, plain_batch
 
@@ -51,13 +51,15 @@ def _preprocessed(module: NetworkEncoder, windows: Windows, split: Split) -> tup
     """Every window as the network's first layer sees it, and the statistics behind that."""
     sample = windows.x[split.train[:: -(-len(split.train) // _FITTED_ON)]]
     fitted = module.preprocess.fit(sample, windows.rate_hz)
-    if "passed" in fitted and fitted["passed"].sum() < 2:
-        raise UserError(
-            f"Windows of {sample.shape[-1]} samples at {windows.rate_hz:g} Hz hold next to nothing between "
-            "encoder.low_hz and encoder.high_hz. Widen that band, or raise data.window."
-        )
     inputs = devices.map_batches(module.preprocess.apply, {"fitted": fitted}, windows.x, batch_size=256)
     return inputs, {"fitted": {"preprocess": fitted}}
+
+
+def _balanced(rows: np.ndarray, label: np.ndarray) -> np.ndarray:
+    """The rows, with those of rarer classes repeated until all classes are equally common."""
+    members = [rows[label[rows] == one] for one in np.unique(label[rows])]
+    most = max(map(len, members), default=0)
+    return np.concatenate([rows[:0], *(np.resize(part, most) for part in members)])
 
 
 def trains_on_validation(settings: ConfigDict, split: Split) -> bool:
@@ -86,7 +88,9 @@ def encoder_stage(
     train, validation = split.train, split.validation
     if trains_on_validation(settings, split):
         train, validation = np.concatenate([train, validation]), validation[:0]
-    return classification_stage(
+    if settings.balance:
+        validation = _balanced(validation, windows.label)
+    stage = classification_stage(
         "encoder",
         network,
         inputs,
@@ -100,3 +104,10 @@ def encoder_stage(
         fitted=fitted,
         memory_keys="encoder.batch_size or data.window",
     )
+    if not settings.balance:
+        return stage
+    order = _balanced(train, windows.label)
+    # One length for all folds of a set, which then share a compiled step.
+    room = classes * np.bincount(windows.label[windows.label >= 0]).max()
+    data = stage.data._replace(order=np.resize(order, room).astype(np.int32), count=np.array(len(order)))
+    return replace(stage, data=data)
