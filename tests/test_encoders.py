@@ -13,6 +13,7 @@ from eeg2img_jax.data.split import make_split
 from eeg2img_jax.encoders import build_encoder, encoder_of
 from eeg2img_jax.encoders.cformer import temporal_then_spatial
 from eeg2img_jax.encoders.preprocess import BandPass, decorrelate
+from eeg2img_jax.encoders.published import _filter_each
 from eeg2img_jax.encoders.stage import encoder_stage
 from eeg2img_jax.models.augment.eeg import augment
 from eeg2img_jax.models.sharding import AXIS, local_share
@@ -21,6 +22,7 @@ from eeg2img_jax.training.fit import Spec
 from eeg2img_jax.training.loop import run_stage
 
 SETTINGS = load_config().encoder.to_dict()
+NETWORK = {"encoder.model": "sourceformer"}
 LEAST_SAMPLES = {"sourceformer": 16, "cformer": 8, "eegnet": 32, "thoughtviz": 30}
 
 
@@ -70,6 +72,27 @@ def test_the_folded_convolutions_equal_the_plain_ones_in_values_and_gradients():
         np.testing.assert_allclose(actual, wanted, atol=1e-4)
 
 
+@pytest.mark.parametrize(("samples", "taps"), [(40, 16), (33, 7), (8, 16)])
+def test_eegnets_convolution_equals_a_depthwise_one(samples, taps):
+    x, kernel = normal(2, samples, 3), normal(taps, 3, seed=1)
+    layout = {"dimension_numbers": ("NWC", "WIO", "NWC"), "feature_group_count": 3}
+    # XLA correlates, so its kernel is ours reversed.
+    expected = jax.lax.conv_general_dilated(x, kernel[::-1, None], (1,), "SAME", **layout)
+    np.testing.assert_allclose(jax.jit(_filter_each)(x, kernel), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("balance", [True, False])
+def test_a_network_meets_a_rare_class_as_often_as_the_others(balance):
+    windows = simulate(0, "one session")
+    windows = replace(windows, label=np.minimum(windows.label, 1), classes=("rare", "common"))
+    split = make_split(windows, "auto", 0)
+    config = load_config("default", {"encoder.model": "cformer", "encoder.balance": balance})
+    examples = encoder_stage(config, windows, split).source.data
+    drawn = examples.order[: examples.count]
+    assert set(drawn) == set(split.train)
+    assert windows.label[drawn].mean() == pytest.approx(0.5 if balance else 0.75, abs=0.03)
+
+
 def test_the_band_pass_removes_offset_drift_and_mains_and_keeps_alpha():
     time = np.arange(500, dtype=np.float32) / 250
     alpha = np.cos(2 * np.pi * 10 * (time + 0.002))[None, None]
@@ -101,7 +124,7 @@ def test_augmentation_keeps_the_power_and_strength_0_changes_nothing():
 
 def test_batches_do_not_depend_on_the_devices_and_no_test_window_shapes_training():
     windows = simulate(0, "one session")
-    split, config = make_split(windows, "auto", 0), load_config()
+    split, config = make_split(windows, "auto", 0), load_config("default", NETWORK)
     poisoned = windows.x.copy()
     poisoned[split.test] = np.nan
     stage = encoder_stage(config, replace(windows, x=poisoned), split)
@@ -118,7 +141,7 @@ def test_batches_do_not_depend_on_the_devices_and_no_test_window_shapes_training
 
 
 def accuracy_after_training(windows, changes, network=None):
-    config, split = load_config("default", changes), make_split(windows, "auto", 0)
+    config, split = load_config("default", NETWORK | changes), make_split(windows, "auto", 0)
     weights = run_stage(encoder_stage(config, windows, split, network), 0).weights
     module = network or build_encoder(config.encoder.to_dict(), len(windows.classes))
     logits = jax.jit(module.apply)(weights, windows.x[split.test])[1]
@@ -156,4 +179,6 @@ def test_a_users_own_module_trains_on_raw_windows():
 def test_an_empty_band_names_its_keys():
     windows = simulate(0, "one session")
     with pytest.raises(UserError, match=r"encoder\.low_hz"):
-        encoder_stage(load_config("default", {"encoder.low_hz": 50}), windows, make_split(windows, "auto", 0))
+        encoder_stage(
+            load_config("default", NETWORK | {"encoder.low_hz": 50}), windows, make_split(windows, "auto", 0)
+        )

@@ -6,9 +6,12 @@ KEYS = {
     "width": Key(16, "Width of the tokens of `sourceformer` and `cformer`.", least=1),
     "depth": Key(1, "Attention blocks of `sourceformer` and `cformer`."),
     "code_size": Key(100, "Length of the code that the generator gets.", least=1),
-    "low_hz": Key(1.0, "Lower edge of the band that `sourceformer` and `eegnet` see."),
-    "high_hz": Key(45.0, "Upper edge of that band."),
-    "steps": Key(500, "Training steps.", least=1),
+    "low_hz": Key(1.0, "Lower edge of the band that `stacked`, `sourceformer` and `eegnet` see."),
+    "high_hz": Key(0.0, "Upper edge of that band. 0 is 64 Hz for `stacked`, and 45 Hz for the networks."),
+    "steps": Key(
+        500, "Training steps of a network. `stacked` needs neither this nor the keys below.", least=1
+    ),
+    "balance": Key(True, "Draws all classes equally often, in training and in validation.", before=False),
     "batch_size": Key(64, "Windows in a step, over all devices.", least=2),
     "optimizer": Key("adamw", "Muon fits a large training set in far fewer steps.", ("adamw", "muon")),
     "learning_rate": Key(0.01, "Peak of the rate, which warms up and then falls as a cosine."),
@@ -33,4 +36,5 @@ PAPER = {
     "encoder.learning_rate": 0.03,
     "encoder.weight_decay": 0.05,
     "encoder.augment": 0.0,
+    "encoder.balance": False,
 }

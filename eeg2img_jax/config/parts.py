@@ -21,7 +21,7 @@ class Part:
 
 
 _NETWORKS = "eeg2img_jax.encoders.networks"
-DEFAULT_ENCODER, DEFAULT_DECODER = "sourceformer", "gan"
+DEFAULT_ENCODER, DEFAULT_DECODER = "stacked", "gan"
 
 ENCODERS = {
     "stacked": Part("eeg2img_jax.encoders.stacked:STACKED", {"encoder": encoder.KEYS}),

@@ -109,5 +109,6 @@ def encoder_stage(
     order = _balanced(train, windows.label)
     # One length for all folds of a set, which then share a compiled step.
     room = classes * np.bincount(windows.label[windows.label >= 0]).max()
-    data = stage.data._replace(order=np.resize(order, room).astype(np.int32), count=np.array(len(order)))
-    return replace(stage, data=data)
+    padded = np.resize(order, room).astype(np.int32)
+    examples = Examples(inputs, windows.label.astype(np.int32), padded, np.array(len(order)))
+    return replace(stage, source=stage.source._replace(data=examples))

@@ -1,4 +1,4 @@
-"""The default encoder: readers of waveforms, flicker and rhythms side by side, weighted by cross-validation."""
+"""The default encoder: readers of waveforms, flicker and rhythms, weighted by cross-validation."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING

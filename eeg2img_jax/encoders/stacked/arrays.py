@@ -1,4 +1,4 @@
-"""Fitting runs on NumPy arrays, which spares it all compilation. The same scoring code then runs under JAX."""
+"""Fitting runs on NumPy arrays, which spares it all compilation. The same scoring code runs under JAX."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any

@@ -146,7 +146,7 @@ def band_covariances(z: Tensor, bands: Tensor) -> Tensor:
 
 
 def views_of(front: Weights, x: Tensor) -> Views:
-    """Blinks, loose electrodes and alpha rhythm vary by the second. A window holds enough to cancel its own."""
+    """Blinks, loose electrodes and alpha rhythm vary by the second, so each window cancels its own."""
     xp, z = namespace(x), _coefficients(front, x)
     channels, count = z.shape[1:]
     identity, unit = xp.eye(channels, dtype=z.dtype), _unit_channels(z)

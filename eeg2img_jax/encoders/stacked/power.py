@@ -1,4 +1,4 @@
-"""Responses of any phase: the covariance of rhythms, and the power of flicker at frequencies found in the data."""
+"""Responses of any phase: the covariance of rhythms, and flicker at frequencies found in the data."""
 
 import numpy as np
 
@@ -50,7 +50,7 @@ def covariances(z: Tensor, sources: Tensor, bands: Tensor) -> Tensor:
 
 
 def tangent(covariance: Tensor, whitener: Tensor) -> Tensor:
-    """[windows, bands, entries]: 2(C - 1)/(C + 1), which is log C near the centre and bounded for artefacts."""
+    """[windows, bands, entries]: 2(C - 1)/(C + 1), which is log C near the centre, yet bounded."""
     xp, size = namespace(covariance), covariance.shape[-1]
     identity = xp.eye(size, dtype=covariance.dtype)
     mapped = 2 * identity - 4 * xp.linalg.inv(whitener @ covariance @ whitener + identity)
@@ -104,7 +104,7 @@ def _waves_at(places: np.ndarray, size: int) -> np.ndarray:
 
 
 def find_tones(z: np.ndarray, label: np.ndarray, classes: int, step_hz: float) -> Weights:
-    """The frequencies that tell classes apart, and the sources that carry them. Each helps to find the other."""
+    """The frequencies that tell classes apart and the sources that carry them, each found with the other."""
     size = z.shape[-1]
     sources, gains = np.eye(z.shape[1], dtype=np.float32), np.ones((z.shape[1], 1), np.float32)
     for _ in range(2):

@@ -6,7 +6,7 @@ from eeg2img_jax.data.design import pair_ids
 from eeg2img_jax.encoders.stacked.arrays import Tensor, Weights
 
 FOLDS = 5
-_LEAST_WEIGHT = 1e-4  # so that a model at chance still ranks windows, and does not name one class for all
+_LEAST_WEIGHT = 2e-3  # so that a model at chance still ranks windows, and does not name one class for all
 
 
 def stretches(unit: np.ndarray, stratum: np.ndarray) -> np.ndarray:
