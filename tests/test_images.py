@@ -1,6 +1,7 @@
 import functools
 import gzip
 import io
+import json
 import sys
 import tarfile
 import threading
@@ -9,8 +10,10 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 import pytest
 from PIL import Image
+from recording_files import settings
 
 from eeg2img_jax.data.readers.images import list_images, read_image
+from eeg2img_jax.data.readers.picture_classes import match_classes, pairs_in_order
 from eeg2img_jax.data.readers.pictures import load_images
 from eeg2img_jax.runtime.errors import UserError
 
@@ -54,10 +57,36 @@ def test_damaged_images_are_all_named(pictures):
         load_images(str(pictures), ["cat", "dog"], 32)
 
 
-def test_numbered_classes_pair_in_order_and_say_so(pictures, capsys):
+def test_numbered_classes_pair_in_order_only_for_thoughtviz(pictures, capsys):
     (pictures / "eel").rmdir()
-    assert load_images(str(pictures), ["0", "1"], 32).label.tolist() == [0, 0, 1]
+    with pytest.raises(UserError, match=r"data.classes=0=Cat,1=dog"):
+        load_images(str(pictures), ["0", "1"], 32, pairs_in_order(settings(eeg="trials.npz")))
+    images = load_images(str(pictures), ["0", "1"], 32, pairs_in_order(settings(eeg="image/data.pkl")))
+    assert images.label.tolist() == [0, 0, 1]
     assert "0=Cat, 1=dog" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("folders", [("zero", "One", "two", "three"), ("00", "digit1", "2_owl", "3")])
+def test_numbered_classes_pair_by_name(folders):
+    assert match_classes("", sorted(folders), "0123") == {name: number for number, name in enumerate(folders)}
+
+
+@pytest.mark.parametrize("listed", [True, False])
+def test_our_own_sheet_is_no_sample(tmp_path, listed):
+    drawn, mine = write_image(tmp_path / "out/images/a.png"), write_image(tmp_path / "out/mine.png")
+    write_image(tmp_path / "out/contact_sheet.png")
+    if listed:
+        ledger = {
+            "format": 1,
+            "command": "generate",
+            "files": {"contact_sheet.png": []},
+            "working": ["images"],
+        }
+        (tmp_path / "out/.eeg2img.json").write_text(json.dumps(ledger))
+    else:
+        (tmp_path / "out/manifest.csv").touch()
+    assert list_images(tmp_path) == list_images(tmp_path / "out") == [drawn, mine]
+    assert list_images(tmp_path, drawn=False) == [mine]
 
 
 def test_modes_and_rotation(tmp_path):
@@ -108,6 +137,12 @@ def served(tmp_path, monkeypatch):
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}/"
         server.shutdown()
+
+
+def test_tfds_leaves_googles_bucket_alone(tfds):
+    from tensorflow_datasets.core.utils import gcs_utils
+
+    assert gcs_utils._is_gcs_disabled
 
 
 def test_mnists_own_builder(tfds, served, tmp_path, monkeypatch):

@@ -1,11 +1,17 @@
 """Files from real headsets and tools, against their known answers."""
 
+import json
+from collections import Counter
+from pathlib import Path
+
 import mne
 import numpy as np
 import pytest
 from recording_files import as_raw, inspect, read, settings, windows_of, write_table
 
 from eeg2img_jax.data.for_model import Cutter
+from eeg2img_jax.data.label_table import apply_label_table
+from eeg2img_jax.data.records import Recording
 from eeg2img_jax.runtime.errors import UserError
 
 EPOC = ["AF3", "F7", "F3", "FC5", "T7", "P7", "O1", "O2", "P8", "T8", "FC6", "F4", "F8", "AF4"]
@@ -99,3 +105,52 @@ def test_one_recording_in_four_formats(shared_data, tmp_path):
         found = Cutter(settings(step=8), EPOC, 128, 32).read([path])
         np.testing.assert_allclose(found.x, expected.x, rtol=0, atol=1e-3)  # two steps of float32
         np.testing.assert_array_equal(found.start, expected.start)
+
+
+WILD = Path(__file__).parents[2] / "shared/data/wild/answers.json"
+ANSWERS = (
+    {name: entry["right"] for name, entry in json.loads(WILD.read_text("utf-8")).items()}
+    if WILD.exists()
+    else {}
+)
+
+
+@pytest.mark.parametrize("file", [name for name, right in ANSWERS.items() if "samples" in right])
+def test_wild(shared_data, file):
+    right = ANSWERS[file]
+    found = inspect(shared_data / "wild" / file, *["--config.data.rate_hz=128"] * (file == "r_row_names.csv"))
+    assert len(found["recordings"]) == 1 and not found["unreadable"]
+    plain = right.keys() & {"rate_hz", "samples", "gaps", "events", "trials", "classes"}
+    assert {key: found[key] for key in plain} == {key: right[key] for key in plain}
+    if medians := right.get("median_uv") or right.get("median_raw_units"):
+        assert list(found["median_uv"].values()) == pytest.approx(list(medians.values()), rel=1e-6, abs=1e-3)
+        assert found["channels"] == right["channels"] or isinstance(right["channels"][0], int)
+
+
+def test_wild_events_fall_on_their_samples(shared_data):
+    graz, eve, bands = (
+        read(shared_data / "wild" / file).events
+        for file in ("openvibe_graz.csv", "fif_with_eve/record_raw.fif", "bands_as_eeg.csv")
+    )
+    assert [[event.start, event.name] for event in graz] == ANSWERS["openvibe_graz.csv"]["event_rows"]
+    assert [event.start for event in eve] == ANSWERS["fif_with_eve"]["event_samples"]
+    assert {event.name: event.length for event in bands} == ANSWERS["bands_as_eeg.csv"][
+        "labels_in_column_phase"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("file", "keys", "answer"),
+    [
+        ("emotiv_intervalMarker.csv", {}, "types"),
+        (
+            "psychopy_log.csv",
+            {"label_columns": "class=stimuli_name,onset=beat1.started", "label_offset": -40},
+            "classes",
+        ),
+    ],
+)
+def test_wild_logs(shared_data, file, keys, answer):
+    recording = Recording(np.zeros((1, 90_000)), ("O1",), 100)
+    (found,) = apply_label_table(shared_data / "wild" / file, [recording], ["a"], settings=settings(**keys))
+    assert Counter(event.name for event in found.events) == ANSWERS[file][answer]

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from statistics import median_low
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,11 @@ from ml_collections import ConfigDict
 
 from eeg2img_jax.data.readers.channels import channel_key
 from eeg2img_jax.data.readers.demo import demo_trials
-from eeg2img_jax.data.readers.paths import find_recordings
+from eeg2img_jax.data.readers.paths import TABLES, find_recordings
 from eeg2img_jax.data.readers.recordings import read_recordings
-from eeg2img_jax.data.readers.signals import ReadOptions
-from eeg2img_jax.data.readers.text import listed
+from eeg2img_jax.data.readers.signals import NoSamplesError, ReadOptions
+from eeg2img_jax.data.readers.stamps import USUAL_RATES
+from eeg2img_jax.data.readers.text import fold, listed
 from eeg2img_jax.data.records import Recording
 from eeg2img_jax.runtime import console
 from eeg2img_jax.runtime.errors import UserError
@@ -40,7 +42,7 @@ class Collection:
     def refuse_unreadable(self, skip: bool) -> None:
         problems = "\n".join(self.unreadable.values())
         if not self.recordings:
-            raise UserError(problems)
+            raise UserError(problems or "No workbook there holds samples. Give a folder of recordings.")
         if problems and not skip:
             raise UserError(f"{problems}\nTo go on without, set --config.data.skip_unreadable=True.")
 
@@ -60,7 +62,8 @@ def read_options(settings: ConfigDict) -> ReadOptions:
     channels = tuple(name.strip() for name in settings.channels.split(",") if name.strip())
     if len({channel_key(name) for name in channels}) < len(channels):
         raise UserError(f"data.channels={settings.channels} names a channel twice. Name each once.")
-    return ReadOptions(channels, settings.marker, settings.unit, settings.rate_hz)
+    classes = tuple(fold(item.partition("=")[0]) for item in settings.classes.split(",") if item.strip())
+    return ReadOptions(channels, settings.marker, settings.unit, settings.rate_hz, settings.stream, classes)
 
 
 def find_sources(eeg: Any, settings: ConfigDict) -> dict[str, Any]:
@@ -79,7 +82,11 @@ def find_sources(eeg: Any, settings: ConfigDict) -> dict[str, Any]:
     if not settings.label_table:
         return found
     table = Path(settings.label_table).expanduser().resolve()
-    return {name: path for name, path in found.items() if path.resolve() != table or len(found) == 1}
+    return {
+        name: path
+        for name, path in found.items()
+        if not (path.suffix.lower() in TABLES and path.resolve().is_relative_to(table)) or len(found) == 1
+    }
 
 
 def _name_of(item: Any, place: str) -> str:
@@ -94,7 +101,11 @@ def collect(sources: Mapping[str, Any], options: ReadOptions) -> Collection:
         try:
             found = read_recordings(source, name, options)
         except UserError as error:
-            collection.unreadable[name] = str(error)
+            # A workbook among recordings is often a list of people or a log.
+            if not (
+                isinstance(error, NoSamplesError) and name.lower().endswith(".xlsx") and len(sources) > 1
+            ):
+                collection.unreadable[name] = str(error)
             continue
         for recording in found:
             held += recording.x.nbytes
@@ -103,7 +114,24 @@ def collect(sources: Mapping[str, Any], options: ReadOptions) -> Collection:
                 recording = replace(recording, x=np.broadcast_to(np.float32(np.nan), recording.x.shape))
             collection.recordings.append(recording)
             collection.files.append(name)
+    _share_rates(collection)
     return collection
+
+
+def _share_rates(collection: Collection) -> None:
+    """Tables of one headset get one rate, though each one's time stamps give a slightly different one."""
+    headsets = defaultdict(list)
+    for index, (file, recording) in enumerate(zip(collection.files, collection.recordings, strict=True)):
+        if file.lower().endswith(TABLES):
+            headsets[frozenset(map(channel_key, recording.channels))].append(index)
+    for members in headsets.values():
+        rates = np.array([collection.recordings[index].rate_hz for index in members])
+        is_usual = np.isin(rates, USUAL_RATES)
+        for index in np.flatnonzero(~is_usual).tolist():
+            near = np.abs(rates / rates[index] - 1) < 0.05
+            shared = median_low(rates[near & is_usual if (near & is_usual).any() else near].tolist())
+            recording = collection.recordings[members[index]]
+            collection.recordings[members[index]] = replace(recording, rate_hz=shared)
 
 
 def _with_progress(sources: Mapping[str, Any]) -> Iterable[tuple[str, Any]]:

@@ -1,107 +1,102 @@
-"""The user's own table of classes: a row for each file, or for each trial."""
+"""The user's own table of classes, or a program's log: a row for each file, or for each trial."""
 
+import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from eeg2img_jax.data.readers.channels import channel_key
-from eeg2img_jax.data.readers.table import read_table
+from eeg2img_jax.config.reading import KEYS
+from eeg2img_jax.data.alignment import align
+from eeg2img_jax.data.label_rows import Row, named_columns, read_rows
+from eeg2img_jax.data.readers.paths import TABLES, suffix_of, walk
 from eeg2img_jax.data.readers.text import fold, listed
 from eeg2img_jax.data.records import Event, Recording
 from eeg2img_jax.runtime.errors import UserError
 
-_SPELLINGS = {
-    "file": ("file", "filename", "path", "filepath", "recording"),
-    "class": ("class", "label", "trialtype", "condition"),
-    "person": ("person", "subject", "participant"),
-    "onset": ("onset", "onsets", "start", "starts"),
-    "duration": ("duration", "durations"),
-    "end": ("end", "ends", "stop", "stops"),
-}
-_ROLE = {spelling: role for role, spellings in _SPELLINGS.items() for spelling in spellings}
-
-
-class _Row(NamedTuple):
-    line: int
-    file: str
-    name: str
-    person: str
-    onset: float  # seconds; NaN if the row is about the whole file
-    duration: float
+_DEFAULTS = {name: key.default for name, key in KEYS.items()}
 
 
 def apply_label_table(
-    path: Path, recordings: Sequence[Recording], files: Sequence[str], partly: bool = False
+    path: Path,
+    recordings: Sequence[Recording],
+    files: Sequence[str],
+    partly: bool = False,
+    settings: Mapping[str, Any] | Any = _DEFAULTS,
 ) -> list[Recording]:
     """The recordings with the table's events in place of their own. `partly` allows rows for other files."""
+    named, offset = named_columns(settings["label_columns"]), _offset(settings["label_offset"])
+    tables = sorted(file for file in walk(path) if suffix_of(file) in TABLES) if path.is_dir() else [path]
+    labelled, table = [replace(recording, events=()) for recording in recordings], path
     try:
-        rows_of = _rows_by_file(_read_rows(path), list(dict.fromkeys(files)), partly)
-        return [
-            _labelled(recording, rows_of[file]) for recording, file in zip(recordings, files, strict=True)
-        ]
+        if not tables or not tables[0].is_file():
+            raise UserError("is not a file. Give a CSV with the columns file and class.")
+        for table in tables:
+            rows = read_rows(table, named)
+            if table != path:  # A log in a folder of logs is named as its recording is.
+                name = table.relative_to(path).with_suffix("").as_posix()
+                rows = [row._replace(file=row.file or name) for row in rows]
+            rows_of = _rows_by_file(rows, list(dict.fromkeys(files)), partly)
+            for index, (recording, file) in enumerate(zip(recordings, files, strict=True)):
+                if rows_of[file]:
+                    timed, notes = _on_its_clock(rows_of[file], recording, offset, settings["label_unit"])
+                    labelled[index] = _labelled(replace(recording, notes=recording.notes + notes), timed)
     except UserError as error:
-        raise UserError(f"{path} (data.label_table) {error}") from None
+        raise UserError(f"{table} (data.label_table) {error}") from None
+    return labelled
 
 
-def _read_rows(path: Path) -> list[_Row]:
-    if not path.is_file():
-        raise UserError("is not a file. Give a CSV with the columns file and class.")
-    table = read_table(path, lambda name: channel_key(name) in _ROLE, as_text=True)
-    header = table.layout.header
-    roles = [_ROLE.get(channel_key(name)) for name in header]
-    if twice := [name for name, role in zip(header, roles, strict=True) if role and roles.count(role) > 1]:
-        raise UserError(f"has the columns {listed(twice)}, which mean the same. Keep one.")
-    if "class" not in roles or not {"file", "onset"} & set(roles):
-        raise UserError(f"needs a header with the columns file and class; it has {listed(header)}.")
-    # `onset_ms` would otherwise be passed over, and its trials taken for whole files.
-    timing = [
-        n
-        for n, role in zip(header, roles, strict=True)
-        if not role and fold(n).startswith(("onset", "duration"))
-    ]
-    if timing:
-        raise UserError(f"has the column {timing[0]}. Give onset and duration in seconds, under those names.")
+def _offset(text: str) -> str | float:
+    if text in ("auto", "markers"):
+        return text
+    try:
+        if math.isfinite(seconds := float(text)):
+            return seconds
+    except ValueError:
+        pass
+    raise UserError(f"data.label_offset must be auto, markers or a number of seconds, not {text!r}.")
 
-    def text(role: str) -> list[str]:
-        return table.text(roles.index(role)).tolist() if role in roles else [""] * len(table.rows)
 
-    def seconds(role: str) -> np.ndarray:
-        return table.numbers(roles.index(role), role) if role in roles else np.full(len(table.rows), np.nan)
-
-    onsets = seconds("onset")
-    durations = seconds("duration") if "duration" in roles else seconds("end") - onsets
-    columns = (
-        table.rows.index,
-        text("file"),
-        text("class"),
-        text("person"),
-        onsets,
-        np.nan_to_num(durations),
-    )
-    rows = [_Row(*cells) for cells in zip(*columns, strict=True)]
-    rows = [row for row in rows if row.file or row.name or not np.isnan(row.onset)]
-    names = {fold(row.name) for row in rows}
-    for row in rows:
-        if not row.name or ("file" in roles and not row.file):
-            raise UserError(f"has no {'file' if row.name else 'class'} on line {row.line}. Fill it in.")
-        if np.isnan(row.onset) and not np.isnan(onsets).all():
-            raise UserError(f"has no onset on line {row.line}. Fill it in.")
-        if row.name[-1] in ".,;" and fold(row.name[:-1]) in names:
+def _on_its_clock(
+    rows: list[Row], recording: Recording, offset: str | float, unit: str
+) -> tuple[list[Row], tuple[str, ...]]:
+    """The rows that are trials, in seconds from the recording's first sample; and a note on how."""
+    size, notes = {"s": 1, "ms": 1e-3, "samples": 1 / recording.rate_hz}[unit], []
+    onsets, stated = size * np.array([row.onset for row in rows]), np.array([row.offset for row in rows])
+    if np.isfinite(stated).any():
+        onsets += np.where(np.isfinite(stated), stated, stated[np.isfinite(stated)][0])
+    elif isinstance(offset, float):
+        onsets += offset
+    elif offset == "markers" or rows[0].is_logged:
+        logged = dict(sorted((size * row.marker, fold(row.name)) for row in rows if np.isfinite(row.marker)))
+        own = {event.start / recording.rate_hz: fold(event.name) for event in recording.events}
+        try:
+            if not logged:
+                raise UserError("has nothing to match, as the table gives no times of markers")
+            found = align(np.array([*logged]), [*logged.values()], np.array([*own]), [*own.values()])
+        except UserError as error:
             raise UserError(
-                f"has {row.name!r} on line {row.line}, and {row.name[:-1]!r} elsewhere. Spell both alike."
-            )
-    return rows
+                f"is on a clock of its own, and {recording.name} {error}. Give the seconds to add to its "
+                "times as data.label_offset (0 if they count from the first sample), or name the column of "
+                "the markers' times as marker=COLUMN in data.label_columns."
+            ) from None
+        onsets = found.apply(onsets)
+        notes.append(f"its log is shifted by {found.offsets[0]:.3f} s, to meet {len(found.logged):,} markers")
+    timed = [
+        row._replace(onset=at, duration=size * row.duration) for row, at in zip(rows, onsets, strict=True)
+    ]
+    return [row for row in timed if row.name or row.picture], tuple(notes)
 
 
-def _rows_by_file(rows: list[_Row], files: list[str], partly: bool) -> dict[str, list[_Row]]:
+def _rows_by_file(rows: list[Row], files: list[str], partly: bool) -> dict[str, list[Row]]:
     """A row may give the end of a file's path, or a longer path, with or without the extension."""
     by_ending, by_name = defaultdict(set), defaultdict(set)
     for file in files:
-        for spelling in (file, str(PurePosixPath(file).with_suffix(""))):
+        stem = str(PurePosixPath(file).with_suffix(""))
+        for spelling in (file, stem, stem.removesuffix("_raw")):
             by_name[fold(spelling)].add(file)
             for ending in _endings(spelling):
                 by_ending[ending].add(file)
@@ -109,7 +104,10 @@ def _rows_by_file(rows: list[_Row], files: list[str], partly: bool) -> dict[str,
     for row in rows:
         if not row.file:
             if len(files) > 1:
-                raise UserError("has no column file, and there are several recordings. Add that column.")
+                raise UserError(
+                    "has no column file, and there are several recordings. Add that column, or give a "
+                    "folder with a table named after each recording."
+                )
             matches = set() if partly else set(files)
         else:
             endings = _endings(row.file)
@@ -130,16 +128,17 @@ def _endings(path: str) -> list[str]:
     return ["/".join(parts[first:]) for first in range(len(parts))]
 
 
-def _labelled(recording: Recording, rows: list[_Row]) -> Recording:
+def _labelled(recording: Recording, rows: list[Row]) -> Recording:
     if not rows:
         return replace(recording, events=())
     first, seconds = rows[0], recording.samples / recording.rate_hz
     recording = replace(recording, person=first.person or recording.person)
     for row in rows:
-        whole = np.isnan(row.onset)
-        if (whole and fold(row.name) != fold(first.name)) or fold(row.person or first.person) != fold(
-            first.person
-        ):
+        whole, differs = (
+            np.isnan(row.onset),
+            (fold(row.name), row.picture) != (fold(first.name), first.picture),
+        )
+        if (whole and differs) or fold(row.person or first.person) != fold(first.person):
             raise UserError(
                 f"disagrees about {recording.name} on lines {first.line} and {row.line}. Keep one row, or "
                 "give each the same person and an onset."
@@ -150,7 +149,10 @@ def _labelled(recording: Recording, rows: list[_Row]) -> Recording:
                 f"{recording.name} lasts {seconds:g} s. Give seconds from its start."
             )
     if np.isnan(first.onset):
-        return recording.as_one_class(first.name)
+        trials = recording.as_one_class(first.name).events
+        return replace(
+            recording, events=tuple(t._replace(picture=first.picture) for t in trials), in_trials=True
+        )
     rate_hz = recording.rate_hz
-    events = {Event(round(row.onset * rate_hz), round(row.duration * rate_hz), row.name) for row in rows}
-    return replace(recording, events=tuple(sorted(events)), in_trials=False)
+    events = {Event(round(r.onset * rate_hz), round(r.duration * rate_hz), r.name, r.picture) for r in rows}
+    return replace(recording, events=tuple(sorted(events)), in_trials=False, origins=(), event_seconds=0.0)

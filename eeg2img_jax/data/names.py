@@ -25,6 +25,12 @@ _COUNTING = re.compile(
     r"(?:run|rec|recording|ses|sess|session|trial|block|take|day|part|rep|file|test|train|data|eeg|raw|epo)"
     r"[-_ \[]?\d*\]?|r\d+|\d{4}-?\d\d-?\d\d.*|task-.*"
 )
+# A date or a time of day, as recorders put into a file's name.
+_STAMP = re.compile(
+    r"(?<!\d)(?:(?:19|20)\d\d([-._]?)[01]\d\1[0-3]\d|[0-3]?\d([-.])[0-3]?\d\2(?:20)?\d\d"
+    r"|[0-2]?\d[-.:_h][0-5]\d[-.:_m][0-5]\d|[0-2]\d[h:][0-5]\d|[0-2]\d[0-5]\d[0-5]\d|\d{10,17})(?!\d)"
+)
+_REPEAT = re.compile(r"(?:[-_ ]\d{1,2}| ?\(\d+\)|(?: -)? copy(?: \(?\d+\)?)?)$", re.IGNORECASE)
 _NUMBERED_PERSON = re.compile(r"(?:^|[/_])((?:sub|subj|subject|s|p)[-_]?\d+)(?=$|[/_r -])", re.IGNORECASE)
 
 
@@ -60,7 +66,14 @@ def apply_pattern(pattern: str, files: Sequence[str], expected: Collection[str] 
     words = "|".join(re.escape(name) for name in expected if not name.isdigit()) or "(?!)"
     matches = [likely or other for likely, other in zip(search(words), search("[^/]+?"), strict=True)]
     found = [match.groupdict() if match else {} for match in matches]
-    return Naming(pattern, [f.get("person", "") for f in found], [f.get("label", "") for f in found])
+    classes = [f.get("label", "") for f in found]
+    # Beside cat, cat-2 and "cat (1)" are further recordings of it.
+    known, bare = set(map(fold, classes)), [_REPEAT.sub("", name) for name in classes]
+    classes = [
+        short if short and fold(short) in known and fold(name) not in expected else name
+        for name, short in zip(classes, bare, strict=True)
+    ]
+    return Naming(pattern, [f.get("person", "") for f in found], classes)
 
 
 def guess_naming(files: Sequence[str], expected: Collection[str]) -> Naming | None:
@@ -103,7 +116,8 @@ def guess_person(file: str) -> str:
 
 
 def _is_counting(name: str) -> bool:
-    return bool(_COUNTING.fullmatch(fold(name)))
+    is_stamped = _STAMP.search(fold(name)) and not _NUMBERED_PERSON.fullmatch(name)
+    return bool(is_stamped or _COUNTING.fullmatch(fold(name)))
 
 
 def _stem(file: str) -> str:

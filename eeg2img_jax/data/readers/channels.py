@@ -10,19 +10,21 @@ from eeg2img_jax.runtime.errors import UserError
 # Keys are folded: the micro sign becomes the Greek letter.
 MICROVOLTS_IN = {"v": 1e6, "mv": 1e3, "uv": 1.0, "μv": 1.0, "nv": 1e-3}
 MICROVOLTS_IN |= {
-    f"{prefix}volt{plural}": size
-    for prefix, size in (("", 1e6), ("milli", 1e3), ("micro", 1.0))
-    for plural in ("", "s")
+    f"{prefix}v{ending}": size
+    for prefix, size in (("", 1e6), ("milli", 1e3), ("micro", 1.0), ("u", 1.0), ("μ", 1.0), ("m", 1e3))
+    for ending in ("", "ol", "olt", "olts")  # EDF has room for eight letters.
 }
 _UNIT = re.compile(rf"[\s_/(\[]+({'|'.join(MICROVOLTS_IN)})[)\]]?$")
 _SITE = r"(?:(?:fp|af|f|fc|ft|c|t|cp|tp|p|po|o|i|n|cb|m|a|aff|afp|ffc|fft|fcc|ftt|ccp|ttp|cpp|tpp|ppo|poo|oi)"
 _SITE += r"(?:z|\d\d?h?))"
 _ELECTRODE = re.compile(rf"{_SITE}{{1,2}}|(?:[a-h]|ch|chan|channel|electrode|exgchannel|eeg)?\d+")
+_EXTERNAL = re.compile(r"exg\d+")  # BioSemi's eye and reference leads, but OpenBCI's EEG
 _NOT_EEG = re.compile(
     r"time|counter|interpolated|marker|trigger|battery|quality|gyro|accel|magnet|e[ckmo]g|unnamed|annotation"
     r"|^(?:cq|eq|mot|pow|pm|hsi|aux|acc|mag|sync|status|sti|event|label|class|condition|target|sample|index"
     r"|packet|package|epoch|trial|subject|person|participant|session|notused|other|digital|analog|resp|temp"
-    r"|gsr|eda|ppg|spo2|headband|elements|delta|theta|alpha|beta|gamma|validation|exg\d|erg\d)"
+    r"|gsr|eda|ppg|spo2|headband|elements|delta|theta|alpha|beta|gamma|validation|erg\d)"
+    r"|^(?:sampling|attention|meditation|(?:low|mid|high)(?:alpha|beta|gamma))"
     r"|(?:cq|aux)$|^(?:t|id|x|y|z|n|no|nr|row|frame|ticks?|seq|count|run|block|date|seconds|ms|)$"
 )
 _MARKER = re.compile(
@@ -45,8 +47,18 @@ def unit_in_name(name: str) -> str:
     return match[1] if match else ""
 
 
+def is_site(name: str) -> bool:
+    """A place on the head, or a pair of them."""
+    return bool(re.fullmatch(rf"{_SITE}{{1,2}}", channel_key(name)))
+
+
 def is_electrode(name: str) -> bool:
-    return bool(_ELECTRODE.fullmatch(channel_key(name)))
+    """A site or a numbered channel."""
+    return any(pattern.fullmatch(channel_key(name)) for pattern in (_ELECTRODE, _EXTERNAL))
+
+
+def may_be_eeg(name: str) -> bool:
+    return not _NOT_EEG.search(channel_key(name))
 
 
 def is_label(name: str) -> bool:
@@ -83,7 +95,9 @@ def pick_eeg(
     if wanted:
         return find_channels(names, wanted)
     possible = [index for index in range(len(names)) if allowed is None or allowed[index]]
-    possible = [index for index in possible if not _NOT_EEG.search(channel_key(names[index]))]
+    possible = [index for index in possible if may_be_eeg(names[index])]
+    if any(_ELECTRODE.fullmatch(channel_key(names[index])) for index in possible):
+        possible = [index for index in possible if not _EXTERNAL.fullmatch(channel_key(names[index]))]
     electrodes = [index for index in possible if is_electrode(names[index])]
     if not possible:
         raise UserError(f"has no EEG channel among {listed(names)}. Export raw EEG, or set data.channels.")

@@ -1,26 +1,32 @@
-"""A table's time stamps, and the rate and gaps that they show."""
+"""Which column of a table is its clock, and what that says in seconds."""
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from eeg2img_jax.data.readers.channels import channel_key, is_site
+from eeg2img_jax.data.readers.columns import rises
 from eeg2img_jax.data.readers.signals import LEAST_HZ
+from eeg2img_jax.data.readers.stamps import read_stamps
 from eeg2img_jax.data.readers.table import Table
 from eeg2img_jax.data.readers.text import fold
 from eeg2img_jax.runtime.errors import UserError
 
+_SECONDS_IN = {"s": 1, "sec": 1, "secs": 1, "seconds": 1, "us": 1e-6, "μs": 1e-6, "micros": 1e-6, "ns": 1e-9}
+_SECONDS_IN |= dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 1e-3)
 _TIME = re.compile(
     r"(?:(?:unix|lsl|elapsed|original|date)[\W_]*)?(?:time[\W_]*stamps?|times?|t|seconds|secs?|zeit|(?=ms$))"
-    r"(?:[\W_]*(?:in )?(?P<unit>s|secs?|seconds|ms|msec|millis|milliseconds|[uμ]s|ns"
-    r"|formatted|utc|[\d.]+hz)\W*)?"
+    rf"(?:[\W_]*(?:in )?(?:{'|'.join(_SECONDS_IN)}|formatted|utc|[\d.]+hz)\W*)?"
 )
-_SECONDS_IN = {"s": 1, "sec": 1, "secs": 1, "seconds": 1, "us": 1e-6, "μs": 1e-6, "ns": 1e-9}
-_SECONDS_IN |= dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 1e-3)
-_GAP_SECONDS = 0.1  # Headsets' stamps jitter by less.
+_UNIT = re.compile(rf"(?:^|[\W_]|time|stamp)({'|'.join(_SECONDS_IN)})\W*$")
+# Whole numbers that rise may count samples. They are taken for time only under a name like these.
+_ABOUT_TIME = re.compile(
+    r"time|stamp|clock|zeit|tiempo|temps|tempo|tijd|czas|zaman|waktu|время|时间|時間|시간"
+)
 _DAY = 86_400
 
 
@@ -29,44 +35,88 @@ class Clock:
     rate_hz: float = 0.0  # 0 if the stamps give none
     breaks: tuple[int, ...] = ()  # rows before which time jumps
     recorded_at: float = math.nan
+    seconds: np.ndarray | None = None  # of each row
+    fault: str = ""  # why the stamps give no rate
 
 
 def is_time(name: str) -> bool:
     return bool(_TIME.fullmatch(fold(name)))
 
 
-def read_clock(table: Table, names: Sequence[str]) -> Clock:
+def read_clock(table: Table, names: Sequence[str], device_rates: Sequence[float] = ()) -> Clock:
+    """From the first column that gives a rate."""
+    failed = []
+    for column in _likely_columns(table, names):
+        clock = _read_column(table, column, names[column], device_rates)
+        if clock.rate_hz:
+            return clock
+        failed.append(clock)
+    for clock in failed:
+        if clock.seconds is not None and math.isfinite(clock.recorded_at):
+            raise UserError(clock.fault)  # There is no doubt about the unit, so no stated rate can help.
+    return next(iter(failed), Clock())
+
+
+def _likely_columns(table: Table, names: Sequence[str]) -> Iterator[int]:
+    """Those that are named as time, then those that behave like it."""
     # Emotiv's pair of channels for whole seconds and their milliseconds is not a time column.
-    paired = [fold(name) for name in names if fold(name) in ("time_stamp_s", "time_stamp_ms")]
-    columns = [
-        i for i, name in enumerate(names) if is_time(name) and not (len(paired) == 2 and fold(name) in paired)
-    ]
-    column = next((index for index in columns if table.rows[index].count() > 1), None)
-    if column is None:
-        return Clock()
-    name = names[column]
+    pair = {"time_stamp_s", "time_stamp_ms"}
+    skipped = pair if pair <= set(map(fold, names)) else set()
+    filled = [i for i, name in enumerate(names) if fold(name) not in skipped and table.rows[i].count() > 1]
+    yield from (index for index in filled if is_time(names[index]))
+    for index in filled:
+        name, cells = names[index], table.rows[index].dropna()
+        if is_time(name) or is_site(name) or 2 * len(cells) < len(table.rows):
+            continue
+        if cells.dtype.kind not in "fiu" and re.search(r"\d:\d\d:\d\d", str(cells.iloc[0])):
+            yield index
+        elif (values := table.numbers_or_none(index)) is not None and rises(values):
+            is_named = _ABOUT_TIME.search(channel_key(name)) or _UNIT.search(fold(name))
+            if is_named or np.nanmin(values) > 1e9 or 0 < _usual_step(values) < 1 / LEAST_HZ:
+                yield index
+
+
+def _read_column(table: Table, column: int, name: str, device_rates: Sequence[float]) -> Clock:
     if table.rows[column].dtype.kind not in "fiu" and table.text(column).str.contains(":").any():
         seconds = _from_text(table.text(column), name)
     else:
         stamps = table.numbers(column, name)
         stamps = np.where(np.isinf(stamps), np.nan, stamps)
-        step = float(np.nanmedian(np.diff(stamps)))
-        unit = _unit(name, float(np.nanmax(stamps)), step)
+        unit = _unit(name, float(np.nanmax(stamps)), _usual_step(stamps))
         if unit is None:
             return Clock(breaks=tuple((np.flatnonzero(np.abs(np.diff(stamps) - 1) > 0.5) + 1).tolist()))
         seconds = stamps * unit
-    # Some recorders stamp only the first row of a packet.
-    stamped = np.flatnonzero(np.isfinite(seconds))
-    rate_hz, breaks = _rate_and_breaks(np.diff(seconds[stamped]), np.diff(stamped), name)
-    first = float(seconds[stamped[0]])
-    return Clock(rate_hz, tuple(stamped[1:][breaks].tolist()), first if first > 1e8 else math.nan)
+    rate_hz, breaks = read_stamps(seconds, device_rates)
+    first = float(seconds[np.isfinite(seconds)][0])
+    recorded_at = first if first > 1e8 else math.nan
+    if rate_hz >= LEAST_HZ:
+        return Clock(rate_hz, breaks, recorded_at, seconds)
+    if rate_hz:
+        fault = (
+            f"has one row every {1 / rate_hz:.3g} s, which is not raw EEG. In Mind Monitor, set Recording "
+            f"Interval to Constant; elsewhere export the raw signal. If {name} is not in seconds, name it "
+            "time_ms or time_us."
+        )
+        return Clock(recorded_at=recorded_at, seconds=seconds, fault=fault)
+    if _usual_step(seconds) < 0:
+        raise UserError(f"has a column {name} that does not rise. Save the rows in order.")
+    fault = f"has a column {name} that is too coarse to give a rate. Save times in full, or set data.rate_hz."
+    return Clock(recorded_at=recorded_at, fault=fault)
+
+
+def _usual_step(stamps: np.ndarray) -> float:
+    """From one row to the next. Several rows are spanned, as a packet's rows may share a stamp."""
+    rows = np.flatnonzero(np.isfinite(stamps))
+    if len(rows) < 2:
+        return 0.0
+    steps = np.diff(stamps[rows]) / np.diff(rows)
+    return float(np.median(steps) if np.mean(steps != 0) > 0.7 else np.mean(steps))
 
 
 def _unit(name: str, largest: float, step: float) -> float | None:
     """Seconds in one unit of the column; None if it merely counts rows."""
-    match = _TIME.fullmatch(fold(name))
-    if (declared := (match and match["unit"]) or fold(name)) in _SECONDS_IN:
-        return _SECONDS_IN[declared]
+    if declared := _UNIT.search(fold(name)):
+        return _SECONDS_IN[declared[1]]
     for unit in (1e-9, 1e-6, 1e-3, 1):
         if largest * unit > 1e8 and largest > 1e9:  # POSIX time, whose size gives its unit away
             return unit
@@ -82,6 +132,10 @@ def _from_text(cells: pd.Series, name: str) -> np.ndarray:
     if (dates.notna() == (cells != "")).all():
         return (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(float)
     # 01/02/2024 is ambiguous, and the time of day is all that rate and gaps need.
+    cells = cells.str.replace(r"(?<=:\d\d:\d\d):(?=\d{3})", ".", regex=True)
+    cells = cells.str.replace(
+        r"(?<=\d )(\d\d?:\d\d)(?![\d:.])", r"\1:00", regex=True
+    )  # a date, to the minute
     parts = cells.str.extract(r"(?:(\d\d?):)?(\d\d?):(\d\d(?:\.\d+)?)(?![\d:])").astype(float)
     if len(bad := cells[parts[2].isna() & (cells != "")]):
         raise UserError(
@@ -91,33 +145,3 @@ def _from_text(cells: pd.Series, name: str) -> np.ndarray:
     known = np.isfinite(seconds)
     seconds[known] = np.unwrap(seconds[known], period=_DAY / 2 if parts[0].notna().any() else 3600)
     return seconds
-
-
-def _rate_and_breaks(steps: np.ndarray, rows: np.ndarray, name: str) -> tuple[float, np.ndarray]:
-    """The rate, and which steps between stamps are gaps. Each step spans `rows` rows."""
-    usual = float(np.median(steps / rows))
-    if usual < 0 or not steps.any():
-        raise UserError(
-            f"has a column {name} that does not rise. Save the rows in order, with times in full."
-        )
-    if usual > 1 / LEAST_HZ:
-        raise UserError(
-            f"has one row every {usual:.3g} s, which is not raw EEG. In Mind Monitor, set Recording Interval "
-            f"to Constant; elsewhere export the raw signal. If {name} is in milliseconds, name it time_ms."
-        )
-    late = np.abs(steps - (rows - 1) * usual)
-    breaks = late > _GAP_SECONDS - 1e-6
-    in_bursts = 20 * usual < np.abs(steps).sum() / rows.sum() and usual < 2e-4
-    timed = ~breaks
-    if in_bursts and breaks.any() and late[~breaks].sum() < late[breaks].sum():
-        # Rows arrived in bursts, or stamps were rounded. Only a wait longer than the usual one is a gap,
-        # and only whole bursts give the rate.
-        first, last = np.flatnonzero(breaks)[[0, -1]]
-        breaks = late > np.median(late[breaks]) + _GAP_SECONDS
-        timed = ~breaks
-        timed[: first + 1] = timed[last + 1 :] = False
-    span = steps[timed].sum()
-    if span <= 0:
-        raise UserError(f"has a column {name} that is too coarse to give a rate. Save times in full.")
-    rate_hz = float(rows[timed].sum() / span)
-    return (float(round(rate_hz)) if abs(rate_hz - round(rate_hz)) <= 0.005 * rate_hz else rate_hz), breaks

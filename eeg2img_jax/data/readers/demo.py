@@ -10,7 +10,7 @@ from PIL import Image
 from eeg2img_jax.runtime.errors import UserError
 
 CYCLE_SAMPLES = 504  # The response is locked to the flicker's cycle, so a window is one cycle.
-_CHANNELS = ("Fpz", "T7", "O1", "POz", "Oz", "Iz", "O2", "T8")
+CHANNELS = ("Fpz", "T7", "O1", "POz", "Oz", "Iz", "O2", "T8")
 _BLOCK_TRIALS = 20
 
 
@@ -20,8 +20,8 @@ def _package_folder(name: str) -> Path | None:
     return Path(spec.origin).parent if spec and spec.origin else None
 
 
-def demo_trials() -> dict[str, Any]:
-    """Keys 0 to 9 of the Thielen recordings (doi:10.1088/1741-2552/abecef), with the keys of an .npz."""
+def thielen_files() -> list[Path]:
+    """The Thielen recordings (doi:10.1088/1741-2552/abecef), one file a person."""
     package = _package_folder("pyntbci")
     paths = sorted(package.glob("data/thielen2021_sub-*.npz")) if package else []
     if not paths:
@@ -29,15 +29,20 @@ def demo_trials() -> dict[str, Any]:
             "data.eeg=demo needs the recordings in pyntbci 1.8.3, which the `demo` extra installs. "
             "Run: pip install pyntbci==1.8.3"
         )
+    return paths
+
+
+def demo_trials() -> dict[str, Any]:
+    """Keys 0 to 9 of the Thielen recordings, with the keys of an .npz."""
     parts = []
-    for path in paths:
+    for path in thielen_files():
         with np.load(path) as file:
             keys, rate_hz = file["y"], file["fs"]
             trials = np.flatnonzero(keys < 10)
             people = np.full(len(trials), path.stem.partition("_")[2])
             parts.append((file["X"][trials], keys[trials], people, trials // _BLOCK_TRIALS + 1))
     x, y, person, block = map(np.concatenate, zip(*parts, strict=True))
-    about = {"rate_hz": rate_hz, "channels": _CHANNELS, "unit": "V"}
+    about = {"rate_hz": rate_hz, "channels": CHANNELS, "unit": "V"}
     return {"x": x, "y": y, "person": person, "recording": block} | about
 
 

@@ -18,6 +18,7 @@ from eeg2img_jax.runtime.errors import UserError
 # MNE turns these into volts, and leaves all other units as they stand.
 _SCALED_BY_MNE = ("\u00b5V", "\x83\xcaV", "uV", "mV")
 _OTHER_SPELLINGS = {"\x83\xcaV": "uV", "\xc2\xb5V": "uV", "\xce\xbcV": "uV", "?V": "uV"}
+_ENTRY = re.compile(r"([+-][\d.]+)(?:\x15([\d.]+))?\x14([^\0]*)")
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,13 @@ def read_edf(path: Path, options: ReadOptions) -> Recording:
         # Other channels stay out, or MNE would resample the EEG to the fastest of them.
         read = mne.io.read_raw_bdf if is_bdf else mne.io.read_raw_edf
         mixed_rates = len({header.record_samples[index] for index in indices}) > 1
-        return read(path, include=[labels[i] for i in indices], stim_channel=stim, preload=mixed_rates)
+        return read(
+            path,
+            include=[labels[i] for i in indices],
+            stim_channel=stim,
+            preload=mixed_rates,
+            encoding="latin-1",
+        )
 
     raw = open_channels(picks)
     order = [raw.ch_names.index(labels[index]) for index in picks]
@@ -68,13 +75,14 @@ def read_edf(path: Path, options: ReadOptions) -> Recording:
     starts = marks.onset * rate_hz
     if header.has_pauses:
         # Raw has dropped the annotations that lie beyond the length of the joined records.
-        marks, record_starts = mne.read_annotations(path), _record_starts(path, header) * rate_hz
+        marks, record_seconds = _annotations(path, header)
+        record_starts = record_seconds * rate_hz
         record = np.maximum(np.searchsorted(record_starts, marks.onset * rate_hz + 0.5) - 1, 0)
         within = np.minimum(marks.onset * rate_hz - record_starts[record], record_samples)
         starts = record * record_samples + within
         pauses = ((np.flatnonzero(np.diff(record_starts) > record_samples + 1) + 1) * record_samples).tolist()
     annotated, gaps = mne_objects.annotation_events(
-        np.rint(starts), np.rint(marks.duration * rate_hz), marks.description
+        np.rint(starts), np.rint(marks.duration * rate_hz), map(_as_written, marks.description)
     )
     fields = mne_objects.described(raw.info, order)
     fields["left_out"] = tuple(name for index, name in enumerate(signals) if name and index not in picks)
@@ -88,7 +96,9 @@ def _read_header(path: Path) -> _Header:
         try:
             return float(field.split(b"\0")[0].replace(b",", b"."))
         except ValueError:
-            raise UserError("has no whole EDF or BDF header. Copy or export it again.") from None
+            raise UserError(
+                "has no whole EDF or BDF header, so it is damaged or of another format. Copy it again."
+            ) from None
 
     with path.open("rb") as file:
         fixed = file.read(256)
@@ -118,16 +128,32 @@ def _read_header(path: Path) -> _Header:
         record_seconds=number(fixed[244:252]),
         records=present,
         sample_bytes=sample_bytes,
-        has_pauses=fixed[193:197] == b"DF+D",
+        has_pauses=fixed[193:197] == b"DF+D" and b"DF Annotations" in rest,
     )
 
 
-def _record_starts(path: Path, header: _Header) -> np.ndarray:
-    """Seconds from the first data record to each. EDF+ puts them first in the annotation signal."""
-    signal = next(index for index, label in enumerate(header.labels) if label.endswith("DF Annotations"))
+def _annotations(path: Path, header: _Header) -> tuple[mne.Annotations, np.ndarray]:
+    """All annotations, and the start of each data record, in seconds from the first.
+
+    `mne.read_annotations` searches the samples too, and takes no extension in capitals.
+    """
     edges = np.cumsum([0, *header.record_samples]) * header.sample_bytes
-    shape = (header.records, edges[-1])
-    records = np.memmap(path, np.uint8, "r", 256 * (len(header.labels) + 1), shape)
-    stamps = records[:, edges[signal] : edges[signal + 1]]
-    seconds = np.array([float(re.split(b"[\x14\x15]", stamp.tobytes())[0]) for stamp in stamps])
-    return seconds - seconds[0]
+    records = np.memmap(path, np.uint8, "r", 256 * (len(header.labels) + 1), (header.records, edges[-1]))
+    signals = [index for index, label in enumerate(header.labels) if label.endswith("DF Annotations")]
+    starts, marks = [], []
+    for record in records:
+        text = b"\0".join(record[edges[i] : edges[i + 1]].tobytes() for i in signals).decode("latin-1")
+        entries = _ENTRY.findall(text)
+        starts.append(float(entries[0][0]))  # EDF+ opens each record with its time.
+        for onset, duration, names in entries:
+            marks += [(float(onset) - starts[0], float(duration or 0), n) for n in names.split("\x14") if n]
+    onsets, durations, descriptions = zip(*marks, strict=True) if marks else ((), (), ())
+    return mne.Annotations(onsets, durations, descriptions), np.array(starts) - starts[0]
+
+
+def _as_written(name: str) -> str:
+    """The standard asks for UTF-8, but older recorders write Latin-1, which is how all text was read."""
+    try:
+        return name.encode("latin-1").decode()
+    except UnicodeDecodeError:
+        return name

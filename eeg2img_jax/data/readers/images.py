@@ -18,12 +18,14 @@ _SUFFIXES |= {".avif", ".jp2", ".j2k", ".ppm", ".pgm", ".pbm", ".pnm", ".tga", "
 _SUFFIXES |= {".heic", ".heif"}  # Unreadable, but a phone's photos should be refused aloud.
 
 
-def list_images(folder: str | Path) -> list[Path]:
-    """The images in a folder and its subfolders, sorted."""
+def list_images(folder: str | Path, drawn: bool = True) -> list[Path]:
+    """The images in a folder and its subfolders, sorted. Of our own outputs, only the `drawn` ones count."""
     folder = Path(folder).expanduser()
     if not folder.is_dir():
         raise UserError(f"{folder} is not a folder. Give a folder of images.")
-    return sorted(path for path in walk(folder) if path.suffix.lower() in _SUFFIXES)
+    return sorted(
+        path for path in walk(folder, keep="images" if drawn else "") if path.suffix.lower() in _SUFFIXES
+    )
 
 
 def read_image(path: str | Path, size: int | None) -> UInt8[np.ndarray, "height width 3"]:

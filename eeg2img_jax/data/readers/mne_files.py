@@ -1,75 +1,132 @@
-"""Files that MNE reads, BIDS among them."""
+"""Files that MNE reads."""
 
-import csv
 import re
+import warnings
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import mne
+import numpy as np
 
+from eeg2img_jax.data.readers.channels import MICROVOLTS_IN
 from eeg2img_jax.data.readers.edf import read_edf
-from eeg2img_jax.data.readers.mne_objects import from_epochs, from_raw
-from eeg2img_jax.data.readers.paths import bids_root, events_beside, suffix_of
+from eeg2img_jax.data.readers.mne_objects import from_epochs, from_raw, is_gap
+from eeg2img_jax.data.readers.paths import suffix_of
 from eeg2img_jax.data.readers.signals import ReadOptions, check_size
+from eeg2img_jax.data.readers.text import fold
 from eeg2img_jax.data.records import Event, Recording
 from eeg2img_jax.runtime.errors import UserError
 
+_SEGMENT_ZERO = "Time 0/"
+
 
 def read_with_mne(path: Path, options: ReadOptions) -> Recording:
-    suffix = suffix_of(path)
-    with mne.use_log_level("error"):
-        if suffix in (".vhdr", ".ahdr"):
-            # MNE builds lists of the claimed length before it looks at the data.
-            claim = re.search(rb"NumberOfChannels\s*=\s*(\d+)", path.read_bytes(), re.IGNORECASE)
-            check_size(int(claim[1]) if claim else 0, 1)
-        if root := bids_root(path):
-            return _read_bids(path, root, options)
-        if suffix in (".edf", ".bdf"):
-            return read_edf(path, options)
-        if suffix in (".fif", ".fif.gz") and mne.what(path) == "epochs":
-            return from_epochs(mne.read_epochs(path, proj=False), options)
-        try:
-            raw = mne.io.read_raw(path)
-        except TypeError as error:
-            # This is how MNE says that an EEGLAB file is cut into trials.
-            if suffix != ".set" or "trials" not in str(error):
-                raise
-            return from_epochs(mne.read_epochs_eeglab(path), options)
-        recording = from_raw(_whole(raw), options)
-        if not options.marker and (beside := events_beside(path)):
-            listed = mne.read_events(beside[0]).tolist()
-            events = tuple(Event(sample - raw.first_samp, 1, str(code)) for sample, _, code in listed)
-            return replace(recording, events=tuple(e for e in events if 0 <= e.start < recording.samples))
-        return recording
+    with mne.use_log_level("error"), warnings.catch_warnings(action="ignore"):
+        if reader := _READERS.get(suffix_of(path)):
+            return reader(path, options)
+        return from_raw(mne.io.read_raw(path), options)
 
 
-def _whole(raw: Any) -> Any:
-    """BrainVision's header gives no length, so only a broken last sample shows that its data was cut."""
-    data = Path(raw.filenames[0] or "")
-    is_binary = type(raw).__name__ == "RawBrainVision" and isinstance(raw._raw_extras[0]["fmt"], str)
-    if is_binary and data.stat().st_size % max(raw.n_times, 1):
+def _read_fif(path: Path, options: ReadOptions) -> Recording:
+    kind = mne.what(path)
+    if kind == "epochs":
+        return from_epochs(mne.read_epochs(path, proj=False), options)
+    if kind not in ("raw", "unknown"):
+        raise UserError(
+            f"holds MNE's {kind}, not a recording. Give the file of Raw or Epochs, and move this."
+        )
+    return from_raw(mne.io.read_raw_fif(path), options)
+
+
+def _read_cnt(path: Path, options: ReadOptions) -> Recording:
+    """Two makers use this extension, and `read_raw` would hide why the right reader failed."""
+    with path.open("rb") as file:
+        is_ant = file.read(4) in (b"RIFF", b"RF64")
+    return from_raw((mne.io.read_raw_ant if is_ant else mne.io.read_raw_cnt)(path), options)
+
+
+def _read_brainvision(path: Path, options: ReadOptions) -> Recording:
+    header = path.read_text("latin-1")
+    # MNE builds lists of the claimed length before it looks at the data.
+    claim = re.search(r"NumberOfChannels\s*=\s*(\d+)", header, re.IGNORECASE)
+    check_size(int(claim[1]) if claim else 0, 1)
+    raw = mne.io.read_raw_brainvision(path)
+    # The header gives no length, so only a broken last sample shows that the data was cut.
+    data, is_text = Path(raw.filenames[0]), re.search(r"(?im)^DataFormat\s*=\s*ASCII", header)
+    if not is_text and data.stat().st_size % max(raw.n_times, 1):
         raise UserError(f"has its data in {data.name}, which is cut short. Copy or export it again.")
-    return raw
+    # MNE leaves a channel unscaled, as `misc`, if it does not know the spelling of its unit.
+    units = dict(re.findall(r"(?m)^Ch\d+=([^,\n]*),[^,\n]*,[^,\n]*,([^,\n]+)", header))
+    sizes = {
+        name: MICROVOLTS_IN[unit]
+        for name, kind in zip(raw.ch_names, raw.get_channel_types(), strict=True)
+        if kind == "misc" and (unit := fold(units.get(name, ""))) in MICROVOLTS_IN
+    }
+    return _in_segments(from_raw(raw, options, sizes), options)
 
 
-def _read_bids(path: Path, root: Path, options: ReadOptions) -> Recording:
-    import mne_bids
+def _in_segments(recording: Recording, options: ReadOptions) -> Recording:
+    """Analyzer's segments are trials, each named by the marker at its `Time 0`."""
+    zeros = np.array([event.start for event in recording.events if event.name == _SEGMENT_ZERO])
+    events = [event for event in recording.events if event.name != _SEGMENT_ZERO]
+    edges = [0, *(start for start, stop in recording.gaps if start == stop), recording.samples]
+    if len(zeros) != len(edges) - 1 or len(zeros) < 2:
+        return replace(recording, events=tuple(events))
+    starts, names = np.array([event.start for event in events]), [event.name for event in events]
+    trials = tuple(
+        Event(start, stop - start, _name_at_zero(names, starts - zero, options, within=1))
+        for (start, stop), zero in zip(pairwise(edges), zeros, strict=True)
+    )
+    bad = tuple((start, stop) for start, stop in recording.gaps if start != stop)
+    seconds = float(zeros[0] / recording.rate_hz)
+    return replace(recording, events=trials, gaps=bad, in_trials=True, event_seconds=seconds)
 
-    place = mne_bids.get_bids_path_from_fname(path.absolute(), check=False).update(root=root)
-    pauses: tuple[tuple[int, int], ...] = ()
-    if suffix_of(path) in (".edf", ".bdf"):
-        pauses = read_edf(path, options).gaps  # also refuses a file that is cut short
-    raw = mne_bids.read_raw_bids(place)
-    recording = from_raw(_whole(raw), options, typed=True)
-    # mne-bids splits a trial_type by its values, as face/1 and face/2. The class is the trial_type.
-    table = place.find_matching_sidecar("events", ".tsv", on_error="ignore")
-    rows = csv.DictReader(table.read_text("utf-8-sig").splitlines(), delimiter="\t") if table else []
-    kinds = {row.get("trial_type") for row in rows}
-    whole = {e.name: e.name.rpartition("/")[0] for e in recording.events if e.name not in kinds}
-    events = [
-        e._replace(name=whole[e.name]) if whole.get(e.name, "") in kinds - {""} else e
-        for e in recording.events
+
+def _read_eeglab(path: Path, options: ReadOptions) -> Recording:
+    try:
+        return from_raw(mne.io.read_raw_eeglab(path), options)
+    except TypeError as error:
+        if "trials" not in str(error):  # This is how MNE says that the file is cut into trials.
+            raise
+    from pymatreader import read_mat
+
+    # MNE would join the names of all events in a trial, as in cat/rt.
+    found = read_mat(path, variable_names=["EEG", "epoch"])
+    table = found.get("EEG", found).get("epoch")
+    if not isinstance(table, dict) or not {"eventtype", "eventlatency"} <= table.keys():
+        return from_epochs(mne.read_epochs_eeglab(path), options)
+    names = [
+        _name_at_zero([str(kind).strip() for kind in np.ravel(np.array(kinds, object))], latencies, options)
+        for kinds, latencies in zip(table["eventtype"], table["eventlatency"], strict=True)
     ]
-    gaps = sorted({*recording.gaps, *pauses})
-    return replace(recording, person=place.subject, events=tuple(events), gaps=tuple(gaps))
+    events = np.array([[trial, 0, 1] for trial in range(len(names))])
+    recording = from_epochs(mne.read_epochs_eeglab(path, events, {"trial": 1}), options)
+    trials = tuple(trial._replace(name=name) for trial, name in zip(recording.events, names, strict=True))
+    return replace(recording, events=trials, origins=())
+
+
+def _name_at_zero(
+    names: Sequence[str],
+    latencies: Sequence[float] | np.ndarray,
+    options: ReadOptions,
+    within: float = np.inf,
+) -> str:
+    """The event that a trial was cut around. Of several at once, one that data.classes names is taken."""
+    distances = np.abs(np.ravel(np.array(latencies, float)))
+    near = [index for index in np.flatnonzero(distances <= within).tolist() if not is_gap(names[index])]
+    best = min(near, key=lambda i: (round(distances[i]), fold(names[i]) not in options.classes), default=None)
+    return "" if best is None else names[best]
+
+
+_READERS = {
+    ".edf": read_edf,
+    ".bdf": read_edf,
+    ".fif": _read_fif,
+    ".fif.gz": _read_fif,
+    ".cnt": _read_cnt,
+    ".vhdr": _read_brainvision,
+    ".ahdr": _read_brainvision,
+    ".set": _read_eeglab,
+}

@@ -2,7 +2,7 @@
 
 import pickle
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -38,9 +38,28 @@ class _ArraysOnly(pickle.Unpickler):
         raise UserError(f"names {module}.{name}, and a pickle may hold arrays only. {_WAY_OUT}")
 
 
+def is_pickled(path: Path) -> bool:
+    """True of a .npy file that is a bare pickle, or that `np.save` made of a dict."""
+    with path.open("rb") as file:
+        return _skip_npy_header(file)
+
+
+def _skip_npy_header(file: BinaryIO) -> bool:
+    """Goes to where a pickle starts. False if the file holds a plain array instead."""
+    if file.read(6) != np.lib.format.MAGIC_PREFIX:
+        file.seek(0)
+        return True
+    is_first_version = file.read(2)[0] == 1
+    read = np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
+    return read(file)[2].hasobject
+
+
 def load_array_pickle(path: Path) -> dict[str, Any]:
     with path.open("rb") as file:
+        _skip_npy_header(file)
         content = _ArraysOnly(file, encoding="latin1").load()  # latin1 keeps Python 2's bytes as they are
+    if isinstance(content, _Pickled) and content.state and content.state[-4] == ():
+        content = content.state[-1][0]  # np.save wraps a dict in an array of one object.
     if not isinstance(content, dict):
         raise UserError(f"is not a dict of arrays. {_WAY_OUT}")
     return {
@@ -67,6 +86,8 @@ def _value(item: Any) -> Any:
         data, kind, shape, order = item.arguments
         fortran = order == "F"
     dtype = np.dtype(kind.arguments[0]).newbyteorder(kind.state[1])
+    if dtype.kind == "O" and all(isinstance(part, str) for part in data):
+        return np.array(data, str).reshape(shape)
     if dtype.kind not in "biufSU":
         raise UserError(f"holds an array of {dtype}, and a pickle may hold numbers and text only. {_WAY_OUT}")
-    return np.frombuffer(_bytes(data), dtype).reshape(shape, order="F" if fortran else "C")
+    return np.frombuffer(_bytes(data), dtype).reshape(shape, order="F" if fortran else "C")[()]

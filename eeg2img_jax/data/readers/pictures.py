@@ -14,8 +14,8 @@ from eeg2img_jax.runtime import console
 from eeg2img_jax.runtime.errors import UserError
 
 
-def load_images(source: str, classes: Sequence[str], size: int) -> ImageSet:
-    """The images of `classes`, labelled in that order."""
+def load_images(source: str, classes: Sequence[str], size: int, in_order: bool = False) -> ImageSet:
+    """The images of `classes`, labelled in that order. `in_order` is that of `match_classes`."""
     if source == "demo":
         pixels, names = demo_digits(size)
         label_of = match_classes(source, names, classes)
@@ -26,13 +26,18 @@ def load_images(source: str, classes: Sequence[str], size: int) -> ImageSet:
     if source.startswith("tfds:"):
         from eeg2img_jax.data.readers.tfds_images import load_tfds
 
-        return load_tfds(source, classes, size)
+        return load_tfds(source, classes, size, in_order)
     if not source or not Path(source).expanduser().is_dir():
         problem = f"data.images={source} is not a folder" if source else "data.images is not set"
         raise UserError(f"{problem}. Give a folder with one subfolder a class, tfds:NAME, or demo.")
     folders = class_folders(source)
-    label_of = match_classes(source, [folder.name for folder in folders], classes)
-    found = [(path, label_of[f.name]) for f in folders if f.name in label_of for path in list_images(f)]
+    label_of = match_classes(source, [folder.name for folder in folders], classes, in_order)
+    found = [
+        (path, label_of[f.name])
+        for f in folders
+        if f.name in label_of
+        for path in list_images(f, drawn=False)
+    ]
     labels = np.array([label for _, label in found], np.int32)
     if empty := [name for label, name in enumerate(classes) if label not in labels]:
         raise UserError(

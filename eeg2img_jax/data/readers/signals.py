@@ -1,7 +1,9 @@
 """What every format needs: options, limits, units, events from a marker channel, and a check for faults."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -23,15 +25,23 @@ class ReadOptions:
     marker: str = ""
     unit: str = "auto"
     rate_hz: float = 0.0
+    stream: str = ""
+    classes: tuple[str, ...] = ()  # the folded names that `data.classes` selects
+
+
+class NoSamplesError(UserError):
+    """A table that is about something else."""
 
 
 def check_size(channels: int, samples: int) -> None:
     if channels > MOST_CHANNELS:
-        raise UserError(f"claims {channels:,} channels, and the limit is {MOST_CHANNELS:,}. Export it again.")
+        raise UserError(
+            f"claims {channels:,} channels, and the limit is {MOST_CHANNELS:,}. Save the EEG alone."
+        )
     if 4 * channels * samples > MOST_BYTES:
         raise UserError(
             f"claims {channels:,} channels of {samples:,} samples, over the limit of {MOST_BYTES >> 30} GiB "
-            "a file. Export it again, in parts if it is really so large."
+            "a file. If it is really so large, save it in parts; if not, its header is damaged."
         )
 
 
@@ -54,6 +64,10 @@ def scale_to_microvolts(x: np.ndarray, units: Sequence[str], options: ReadOption
     return tuple(notes)
 
 
+def bad_channel_notes(names: Sequence[str]) -> tuple[str, ...]:
+    return (f"marked bad, and kept unless data.channels omits it: {listed(names)}",) if names else ()
+
+
 def _spread(x: np.ndarray) -> float:
     spreads = [finite.std(dtype=float) for row in x if (finite := row[np.isfinite(row)]).size]
     return float(np.median(spreads)) if spreads else 0.0
@@ -69,19 +83,24 @@ def marker_events(
         values = np.where(np.isnan(values), np.inf, values)
     starts = np.union1d(np.flatnonzero(values[1:] != values[:-1]) + 1, [0, *breaks])
     lengths = np.diff(starts, append=len(values))
-    runs = map(Event, starts.tolist(), lengths.tolist(), map(as_name, values[starts].tolist()))
-    events = [run for run in runs if run.name not in ("", "inf")]
+    runs = list(map(Event, starts.tolist(), lengths.tolist(), map(as_name, values[starts].tolist())))
+    runs = [run._replace(name="") if run.name == "inf" else run for run in runs]
+    events = [run for run in runs if run.name]
     marked = [event for event in events if event.name != "0"]
+    # What follows a marker is the filling. Where that is empty cells, somebody wrote each 0.
+    after = Counter(then.name for run, then in pairwise(runs) if run.name not in ("", "0"))
+    all_pulses = all(event.length == 1 for event in events) and 4 * len(events) < len(values)
+    among_empty = all_pulses or after[""] > after["0"]
     # Between single-sample pulses, 0 is filling whatever the column is called.
     only_pulses = bool(marked) and all(event.length == 1 for event in marked)
-    return tuple(events if zero_is_class and not only_pulses else marked)
+    return tuple(events if among_empty or (zero_is_class and not only_pulses) else marked)
 
 
 def checked(recording: Recording) -> Recording:
     """Refuses what cannot be EEG, turns missing values into gaps, and notes the faults."""
     x, channels, notes = recording.x, np.array(recording.channels), list(recording.notes)
     if not x.size:
-        raise UserError("holds no samples. Export it again.")
+        raise UserError("holds no samples. Move it, or set data.skip_unreadable=True.")
     if not LEAST_HZ <= recording.rate_hz <= MOST_HZ:
         raise UserError(
             f"has a rate of {recording.rate_hz:g} Hz, but raw EEG has {LEAST_HZ} to {MOST_HZ:,} Hz. "

@@ -1,25 +1,33 @@
-"""Text tables, however they are separated and whatever stands above their header."""
+"""Tables, however they are separated and whatever stands above their header."""
 
 import csv
+import io
 import re
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
 from pathlib import Path
 from statistics import median_high, mode
 
+import charset_normalizer
 import numpy as np
 import pandas as pd
 
+from eeg2img_jax.data.readers.signals import NoSamplesError
 from eeg2img_jax.runtime.errors import UserError
 
 _HEAD_LINES, _MOST_LINE = 400, 100_000
 _SEPARATORS = ("\t", ";", "|", ",", " ")  # A comma comes late, as it may be the decimal mark.
 _STARTS_AS_NUMBER = re.compile(r"[-+−]?[.,]?\d")
+_IS_NUMBER = re.compile(r"[\W_]*\d")
 _FRACTION = re.compile(r"[-+−]?(?:\d{1,3}(?:[.,'’\s]\d{3})+|\d*)([.,])\d+(?:[eE][-+]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}(?:[.,]\d{3})+")
 _MISSING = ["", "nan", "NaN", "NAN", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None"]
+
+
+class NoRowsError(NoSamplesError):
+    """A table that is at most a header."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,15 @@ class Table:
 
     def text(self, column: int) -> pd.Series:
         return self.rows[column].astype("string").fillna("").str.replace("\0", "").str.strip()
+
+    def text_of_row(self, row: int) -> list[str]:
+        return ["" if pd.isna(cell) else str(cell).strip() for cell in self.rows.iloc[row]]
+
+    def numbers_or_none(self, column: int) -> np.ndarray | None:
+        try:
+            return self.numbers(column, "")
+        except UserError:
+            return None
 
     def numbers(self, column: int, name: str) -> np.ndarray:
         """NaN where a cell is empty. Any other cell that is no number is refused."""
@@ -63,50 +80,82 @@ class Table:
 
 def read_table(path: Path, is_known: Callable[[str], bool], as_text: bool = False) -> Table:
     """`is_known` tells the names that a header is likely to hold."""
+    file = io.TextIOWrapper(io.BytesIO(as_utf8(path)), "utf-8-sig")
     try:
-        layout = find_layout(path, is_known)
+        layout = _find_layout(
+            list(islice(iter(lambda: file.readline(_MOST_LINE), ""), _HEAD_LINES)), is_known
+        )
         if not layout.width:
-            raise UserError("is not a table with a header. Move it, or export it again.")
-        with warnings.catch_warnings(action="ignore"), path.open(encoding="utf-8-sig") as file:
-            for _ in range(layout.first_line):
-                file.readline()
+            raise NoSamplesError("is text, but no table. Move it out of the folder.")
+        file.seek(0)
+        for _ in range(layout.first_line):
+            file.readline()
+        with warnings.catch_warnings(action="ignore"):
             rows = pd.read_csv(
                 file,
                 sep=r"\s+" if layout.separator == " " else layout.separator,
                 decimal=mode(layout.decimals),
-                names=range(layout.width),
+                names=range(layout.width + 1),  # muselsl adds a column at its first marker.
                 dtype=str if as_text else None,
                 na_values=[""] if as_text else _MISSING,
                 keep_default_na=False,
                 skipinitialspace=True,
                 skip_blank_lines=False,  # keeps line numbers true
             )
-    except UnicodeDecodeError:
-        raise UserError("is not text in UTF-8. Save it as CSV UTF-8.") from None
     except (pd.errors.ParserError, csv.Error) as error:
         cause = re.sub(r"(?<=line )\d+", lambda m: str(int(m[0]) + layout.first_line), str(error).strip())
         raise UserError(f"has uneven rows ({cause.rpartition('error: ')[2]}). Mend that line.") from None
     rows.index += layout.first_line + 1
     rows = rows.dropna(how="all")
     if rows.empty:
-        raise UserError("has no rows below its header. Export it again.")
-    if layout.header and len(surplus := rows.iloc[:, len(layout.header) :].dropna(how="all")):
-        raise UserError(
-            f"has more cells on line {surplus.index[0]} than its header has names. Name every column; if "
-            "numbers have decimal commas, separate cells with semicolons."
+        raise NoRowsError("has no rows below its header. Move it, or save it again with its rows.")
+    if rows[layout.width].isna().all():
+        rows = rows.drop(columns=layout.width)
+    layout = replace(layout, decimals=[*layout.decimals, mode(layout.decimals)])
+    return Table(replace(layout, header=_whole_header(layout.header, rows)), rows)
+
+
+def as_utf8(path: Path) -> bytes:
+    if path.suffix.lower() == ".xlsx":
+        with warnings.catch_warnings(action="ignore"):
+            sheet = pd.read_excel(path, header=None, dtype=object, keep_default_na=False)
+        return sheet.to_csv(sep="\t", header=False, index=False).encode()
+    # Left to choose from all code pages, it takes a few Western letters for Baltic or Chinese ones.
+    text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    if text is None:
+        raise UserError("is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8.")
+    return text.output()
+
+
+def _whole_header(header: list[str], rows: pd.DataFrame) -> list[str]:
+    """Names the one column that R and muselsl leave unnamed."""
+    surplus = rows.iloc[:, len(header) :].dropna(axis=1, how="all")
+    if not header or surplus.empty:
+        return header
+    line = surplus.dropna(how="all").index[0]
+    if list(surplus.columns) == [len(header)]:
+        counts, last = (
+            pd.to_numeric(rows[0], errors="coerce").diff().iloc[1:],
+            surplus[len(header)].loc[line:],
         )
-    return Table(layout, rows)
+        is_counter = re.search("index|sample|count|^n$", header[0], re.IGNORECASE)
+        if line == rows.index[0] and counts.min() >= 1 and counts.median() == 1 and not is_counter:
+            return ["", *header]
+        if len(last) > 1 and last.notna().all() and (pd.to_numeric(last, errors="coerce") == 0).mean() > 0.8:
+            return [*header, "Marker"]
+    raise UserError(
+        f"has more cells on line {line} than its header has names. Name every column; if numbers have "
+        "decimal commas, separate cells with semicolons."
+    )
 
 
-def find_layout(path: Path, is_known: Callable[[str], bool]) -> Layout:
+def _find_layout(lines: list[str], is_known: Callable[[str], bool]) -> Layout:
     """The separator, decimal mark and header of a table, from its first lines."""
-    with path.open(encoding="utf-8-sig") as file:
-        lines = list(islice(iter(lambda: file.readline(_MOST_LINE), ""), _HEAD_LINES))
     if max(map(len, lines), default=0) >= _MOST_LINE:
         raise UserError(f"has a line of over {_MOST_LINE:,} characters. Save one sample a row.")
     filled = [line.strip() for line in lines if line.strip() and line[0] not in "%#"]
     if not filled:
-        raise UserError("has no rows. Export it again.")
+        raise NoRowsError("has no rows. Move it, or save it again with its rows.")
     separator = next((s for s in _SEPARATORS if 2 * sum(s in line for line in filled) > len(filled)), ",")
 
     def cells_of(line: str) -> list[str]:
@@ -123,16 +172,20 @@ def find_layout(path: Path, is_known: Callable[[str], bool]) -> Layout:
         2 * sum(bool(_STARTS_AS_NUMBER.match(cell)) for cell in row) > size
         for row, size in zip(rows, sizes, strict=True)
     ]
-    known = [
-        sum(not _STARTS_AS_NUMBER.match(cell) and is_known(cell) for cell in row if cell) for row in rows
-    ]
-    first_numbers = next(
-        (i for i in wide if numeric[i] and not known[i] and lines[i][0] not in "%#"), len(rows)
+    known = [sum(not _IS_NUMBER.match(cell) and is_known(cell) for cell in row if cell) for row in rows]
+    # A row of data may hold a word that could head a column, such as p01, but a header holds no fractions.
+    is_data = (
+        i
+        for i in wide
+        if numeric[i] and (not known[i] or sum(map(bool, map(_FRACTION.fullmatch, rows[i]))) > 1)
     )
+    first_numbers = next((index for index in is_data if lines[index][0] not in "%#"), len(rows))
     candidates = [index for index in wide if index < first_numbers and (known[index] or not numeric[index])]
     candidates = [index for index in candidates if not lines[index].startswith("title:")]  # Emotiv's
     if candidates:
-        top = max(candidates, key=lambda index: (known[index], sizes[index]))
+        # A comment may describe the columns too, as DSI-Streamer's does.
+        plain = [index for index in candidates if known[index] and lines[index].lstrip('"')[0] not in "%#"]
+        top = max(plain or candidates, key=lambda index: (known[index], sizes[index]))
         header, first_line = rows[top], top + 1
     else:
         top = first_line = first_numbers

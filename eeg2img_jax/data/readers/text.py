@@ -4,6 +4,9 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
 
 
 def fold(name: str) -> str:
@@ -28,6 +31,10 @@ def as_name(value: object) -> str:
     if isinstance(value, float):
         return "" if value != value else f"{value:.15g}"
     return (value.decode() if isinstance(value, bytes) else str(value)).strip()
+
+
+def as_names(values: Any) -> list[str]:
+    return [as_name(value) for value in np.ravel(values).tolist()]
 
 
 def listed(names: Iterable[str], most: int = 12) -> str:

@@ -10,9 +10,8 @@ import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 from typing import Any
-from unittest import mock
 
 import numpy as np
 import tensorflow_datasets as tfds
@@ -20,7 +19,6 @@ from etils import epath
 from PIL import Image
 from tensorflow_datasets.core import dataset_builder, visibility
 from tensorflow_datasets.core.download import downloader, extractor
-from tensorflow_datasets.core.utils import gcs_utils
 
 from eeg2img_jax.data.readers.images import as_rgb
 from eeg2img_jax.data.readers.picture_classes import match_classes
@@ -37,11 +35,11 @@ _FILES_ONLY = SimpleNamespace(
 )
 
 
-def load_tfds(source: str, classes: Sequence[str], size: int) -> ImageSet:
+def load_tfds(source: str, classes: Sequence[str], size: int, in_order: bool = False) -> ImageSet:
     """The training split of `tfds:NAME`, or the first split if it has none."""
     try:
         with _builder(source.removeprefix("tfds:")) as builder:
-            return _read(source, builder, classes, size)
+            return _read(source, builder, classes, size, in_order)
     except UserError:
         raise
     except tfds.core.registered.DatasetNotFoundError:
@@ -57,21 +55,31 @@ def load_tfds(source: str, classes: Sequence[str], size: int) -> ImageSet:
 @contextmanager
 def _builder(name: str) -> Iterator[Any]:
     with ExitStack() as stack:
-        # Google's bucket and the community registry would be asked over the network even for a local set.
-        stack.enter_context(mock.patch.object(gcs_utils, "_is_gcs_disabled", True))
+        # The community registry would be asked over the network even for a local set.
         stack.enter_context(visibility.set_availables_tmp([visibility.DatasetType.TFDS_PUBLIC]))
         # tfds uses this backport without depending on it. Python has had the real one since 3.11.
-        stack.enter_context(mock.patch.dict(vars(dataset_builder), importlib_resources=importlib.resources))
+        stack.enter_context(_standing_in(dataset_builder, "importlib_resources", importlib.resources))
         builder = tfds.builder(name)
         own = {sys.modules.get(kind.__module__) for kind in type(builder).__mro__}
         own = {module for module in own if module and ".core." not in module.__name__}
         for module in (downloader, extractor, *own):
             if module and "tf" in vars(module):
-                stack.enter_context(mock.patch.dict(vars(module), tf=_FILES_ONLY))
+                stack.enter_context(_standing_in(module, "tf", _FILES_ONLY))
         yield builder
 
 
-def _read(source: str, builder: Any, classes: Sequence[str], size: int) -> ImageSet:
+@contextmanager
+def _standing_in(module: ModuleType, name: str, value: Any) -> Iterator[None]:
+    """Replaces a package that `module` imports lazily. tfds has no setting for that."""
+    names = vars(module)
+    original, names[name] = names.get(name), value
+    try:
+        yield
+    finally:
+        names[name] = original
+
+
+def _read(source: str, builder: Any, classes: Sequence[str], size: int, in_order: bool) -> ImageSet:
     image_key, label_key = builder.info.supervised_keys or ("image", "label")
     features = builder.info.features
     kinds = {image_key: tfds.features.Image, label_key: tfds.features.ClassLabel}
@@ -79,7 +87,7 @@ def _read(source: str, builder: Any, classes: Sequence[str], size: int) -> Image
         raise UserError(f"data.images={source} is not a set of images with one class each. Try tfds:mnist.")
     examples = _examples(builder)  # CIFAR learns the names of its classes from the download.
     names = features[label_key].names
-    label_of, pixels, labels = match_classes(source, names, classes), [], []
+    label_of, pixels, labels = match_classes(source, names, classes, in_order), [], []
     console.say(f"Reading {source}.")
     for example in examples:
         label = example[label_key]
