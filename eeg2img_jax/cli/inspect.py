@@ -40,8 +40,12 @@ def _as_text(summary: dict[str, Any]) -> str:
         "Medians": f"{min(medians):,.2f} to {max(medians):,.2f} µV" if medians else "none",
         "Events": listed((f"{name} ×{count}" for name, count in summary["events"].items()), 30),
         "Trials": f"{summary['trials']:,}",
-        "Auto split": summary["split"] if summary["split"] else f"none. {summary['problem']}",
+        "Windows": f"{summary['windows']:,}",
     }
+    if summary["pictures"]:
+        rows["Pictures"] = f"{summary['pictures']:,}"
+    if summary["split"] or summary["problem"]:
+        rows["Auto split"] = summary["split"] or f"none. {summary['problem']}"
     lines = [f"{title:<12}{text}" for title, text in rows.items()]
     lines += [f"{'Unreadable':<12}{problem}" for problem in summary["unreadable"].values()]
     return "\n".join(lines + [f"{'Note':<12}{note}" for note in summary["notes"]])

@@ -25,7 +25,12 @@ KEYS = {
         0.0, "Length of a trial. 0 is the event's duration, or up to the next event.", most=_MOST_SECONDS
     ),
     "find_timing": Key(
-        True, "With no timing set, events under 0.95 s apart get trials from -0.1 s to 0.8 s.", before=False
+        True, "With no timing set, brief or quick events get trials from -0.1 s to 0.8 s.", before=False
+    ),
+    "tidy": Key(
+        True,
+        "Use a copy once, keep overlaps on one side, and leave out markers that are no class.",
+        before=False,
     ),
     "paired": Key(False, "Pair each trial with the picture that was seen. Classes are then optional."),
     "resample_hz": Key(0.0, "Rate of the windows. 0 is the recordings' commonest rate.", most=100_000),

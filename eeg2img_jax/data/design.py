@@ -8,12 +8,56 @@ from eeg2img_jax.runtime.errors import UserError
 
 Indices = Int[np.ndarray, " windows"]
 
+# Classes that take turns many times differ a little in mean position, but slow drift cannot tell them apart.
+LEAST_SHARE_EXPLAINED = 0.3
+
 
 def one_class_people(windows: Windows) -> bool:
     """Whether there are several people and most have a single class, so that knowing the person gives it."""
     labelled = with_labels(windows)
     person = windows.person[labelled]
     return len(np.unique(person)) > 1 and typical_count(windows.label[labelled], person) < 1.5
+
+
+def people_differ_in_classes(windows: Windows) -> bool:
+    """Whether a model that knows only the person would score clearly above chance, in balanced accuracy."""
+    labelled = with_labels(windows)
+    person, label = windows.person[labelled], windows.label[labelled]
+    size = np.bincount(person)
+    distinct = np.unique(pair_ids(person, label), return_index=True)[1]
+    person, label = person[distinct], label[distinct]
+    # Counted as if each person's classes were equally common, so that the luck of the draw plays no part.
+    share_of_class, best = size[person] / np.bincount(label, size[person])[label], np.zeros(len(size))
+    np.maximum.at(best, person, share_of_class)
+    return bool(best.sum() > max(1.3, 1 + 0.02 * len(np.unique(label))))
+
+
+def classes_follow_order(windows: Windows) -> bool:
+    """Whether a class keeps its place among a person's one-class recordings, or else within recordings."""
+    labelled = with_labels(windows)
+    by_recording = one_class_recordings(windows)
+    unit = windows.recording if by_recording else windows.trial
+    first = labelled[np.unique(unit[labelled], return_index=True)[1]]
+    group = (windows.person if by_recording else windows.recording)[first]
+    time = windows.recorded_at[windows.recording[first]] if by_recording else windows.trial[first]
+    order = np.lexsort((time, group))
+    group, time, label = group[order], time[order], windows.label[first][order]
+    known = (np.diff(time) > 0)[np.diff(group) == 0]
+    if not known.size or known.mean() < 0.5 or not np.isfinite(time).all():
+        return False
+    position = (np.arange(len(group)) - np.searchsorted(group, group) + 0.5) / np.bincount(group)[group]
+    explained, freedom = share_explained(label, position), len(np.unique(label)) - 1
+    # In a random order, units times the share is about χ², which passes this about once in a thousand.
+    return (
+        explained > LEAST_SHARE_EXPLAINED and len(label) * explained > freedom + 4 * np.sqrt(2 * freedom) + 5
+    )
+
+
+def share_explained(labels: np.ndarray, position: np.ndarray) -> float:
+    """η²: how much of the variance of position lies between classes."""
+    centred = position - position.mean()
+    between = np.square(np.bincount(labels, centred)) / np.maximum(np.bincount(labels), 1)
+    return float(between.sum() / max(np.square(centred).sum(), 1e-12))
 
 
 def one_class_recordings(windows: Windows) -> bool:

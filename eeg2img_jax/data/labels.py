@@ -1,21 +1,20 @@
 """Each recording's person, and its trials with their classes."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from statistics import median_high
 
-import numpy as np
 from ml_collections import ConfigDict
 
+from eeg2img_jax.data.markers import find_non_classes, find_timing, usual_spacings, with_lengths
 from eeg2img_jax.data.names import Naming, apply_pattern, guess_naming, guess_person
 from eeg2img_jax.data.readers.picture_classes import class_folders
 from eeg2img_jax.data.readers.text import distinct, fold, listed
 from eeg2img_jax.data.records import Event, Handling, Recording
 from eeg2img_jax.runtime.errors import UserError
 
-_PULSE_SECONDS = 0.25  # An event shorter than this marks a moment, not a stretch.
+_PICTURE_SECONDS = 0.8  # The response to a picture lasts that long, however soon the next one comes.
 
 
 def class_mapping(settings: ConfigDict) -> dict[str, str]:
@@ -38,9 +37,10 @@ def expected_classes(settings: ConfigDict) -> list[str]:
 
 def label_for_training(
     recordings: Sequence[Recording], files: Sequence[str], settings: ConfigDict
-) -> tuple[list[Recording], list[str]]:
-    """The recordings with their people, and with labelled trials as their events; and notes."""
-    naming = apply_pattern(settings.pattern, files, expected_classes(settings)) if settings.pattern else None
+) -> tuple[list[Recording], Handling, list[str]]:
+    """The recordings with their people, and with labelled trials as their events; what was decided; notes."""
+    expected = [] if settings.paired else expected_classes(settings)
+    naming = apply_pattern(settings.pattern, files, expected) if settings.pattern else None
     named = [bool(p or c) for p, c in zip(naming.people, naming.classes, strict=True)] if naming else []
     if unmatched := [file for file, found in zip(files, named, strict=False) if not found]:
         raise UserError(
@@ -51,7 +51,7 @@ def label_for_training(
 
         origin = settings.label_table
         labelled = apply_label_table(Path(origin).expanduser(), recordings, files)
-    elif by_name := _naming_of_classes(recordings, files, naming, settings):
+    elif not settings.paired and (by_name := _naming_of_classes(recordings, files, naming, settings)):
         if unmatched := [file for file, name in zip(files, by_name.classes, strict=True) if not name]:
             raise UserError(
                 f"{listed(unmatched, 5)}: not named {by_name.pattern} as the other files are. Rename or move "
@@ -64,19 +64,37 @@ def label_for_training(
 
     mapping = class_mapping(settings)
     offered = distinct(event.name for recording in labelled for event in recording.events)
-    if unknown := [name for name in mapping if name not in map(fold, offered)]:
+    known = set(map(fold, offered))
+    if unknown := [name for name in mapping if name not in known]:
         raise UserError(
             f"data.classes names {listed(unknown)}, but the recordings have {listed(offered, 30)}."
         )
-    result = []
+    handling = _decide(labelled, set(mapping), known, settings)
+    result, spacings = [], usual_spacings(labelled) if settings.tidy else None
     for index, recording in enumerate(labelled):
         stated = naming.people[index] if naming else ""
         guessed = stated if naming else guess_person(files[index])
         person = (stated if settings.pattern else "") or recording.person or guessed
-        trials = [trial for trial in cut_trials(recording, mapping, settings) if trial.name]
+        trials = cut_trials(recording, mapping, settings, handling, spacings)
+        if settings.paired:
+            trials = [trial for trial in trials if trial.picture and (trial.name or not mapping)]
+        else:
+            trials = [trial for trial in trials if trial.name]
         result.append(replace(recording, person=person, events=tuple(trials)))
     notes = [f"Classes come from {origin}."] if offered else []
-    return result, notes
+    return result, handling, notes
+
+
+def _decide(
+    recordings: Sequence[Recording], named: set[str], offered: set[str], settings: ConfigDict
+) -> Handling:
+    """What the user left open: which markers are classes, and the timing of trials."""
+    if settings.paired:
+        return Handling(tidy=settings.tidy)
+    non_classes = find_non_classes(recordings) if settings.tidy and not named else ()
+    is_open = settings.find_timing and not (settings.trial_start or settings.trial_seconds or settings.window)
+    timing = find_timing(recordings, named or offered - set(map(fold, non_classes))) if is_open else None
+    return Handling(non_classes=non_classes, timing=timing, tidy=settings.tidy)
 
 
 def _naming_of_classes(
@@ -112,47 +130,37 @@ def _naming_of_classes(
 
 
 def cut_trials(
-    recording: Recording, mapping: dict[str, str], settings: ConfigDict, handling: Handling | None = None
+    recording: Recording,
+    mapping: dict[str, str],
+    settings: ConfigDict,
+    handling: Handling | None = None,
+    spacings: Mapping[str, float] | None = None,
 ) -> list[Event]:
-    """A trial for each event. One that `mapping` does not select, or that is no class, gets no name."""
+    """A trial for each event. One that `mapping` does not select, or that is no class, gets no name.
+
+    `spacings` are the `usual_spacings` of the set that the recording belongs to.
+    """
     handling = handling or Handling()
-    trial_start, trial_seconds = handling.timing or (settings.trial_start, settings.trial_seconds)
+    chosen = None if recording.in_trials else handling.timing
+    trial_start, trial_seconds = chosen or (settings.trial_start, settings.trial_seconds)
+    shift, fixed = round(trial_start * recording.rate_hz), round(trial_seconds * recording.rate_hz)
     non_classes = set(map(fold, handling.non_classes))
-    shift = round(trial_start * recording.rate_hz)
-    fixed = round(trial_seconds * recording.rate_hz)
-    events = recording.events if recording.in_trials else _with_lengths(recording)
+    if recording.in_trials:
+        events = list(recording.events)
+    elif settings.paired:
+        least = round(_PICTURE_SECONDS * recording.rate_hz)
+        events = [
+            event._replace(length=max(event.length, least)) for event in dict.fromkeys(recording.events)
+        ]
+    else:
+        events = with_lengths(recording, spacings or {})
     trials = []
     for event in events:
-        start, length, name = event.start, event.length, event.name
-        first, last = (start, start + length) if recording.in_trials else (0, recording.samples)
-        stop = min(start + shift + fixed if fixed else start + length, last, recording.samples)
+        start, end, name = event.start, event.start + event.length, fold(event.name)
+        first, last = (start, end) if recording.in_trials else (0, recording.samples)
+        stop = min(start + shift + fixed if fixed else end, last, recording.samples)
         # A trial that began before the data would be out of step with the others.
         size = max(stop - start - shift, 0) if start + shift >= first else 0
-        name = mapping.get(fold(name), "") if mapping else "" if fold(name) in non_classes else name
+        name = mapping.get(name, "") if mapping else "" if name in non_classes else event.name
         trials.append(event._replace(start=start + shift, length=size, name=name))
     return trials
-
-
-def _with_lengths(recording: Recording) -> list[Event]:
-    """An event with no duration lasts until the next, but no longer than is usual for its name.
-
-    Without that cap, a pause between blocks and the end of the recording would take the class before them.
-    """
-    events = list(dict.fromkeys(recording.events))
-    starts = np.unique([event.start for event in events])
-    following = dict(zip(starts.tolist(), np.diff(starts).tolist(), strict=False))
-    spacings = defaultdict(list)
-    for event in events:
-        if event.start in following:
-            spacings[event.name].append(following[event.start])
-    usual = {name: median_high(values) for name, values in spacings.items()}
-    overall = median_high(following.values()) if following else recording.samples
-    pulse = _PULSE_SECONDS * recording.rate_hz
-    return [
-        event
-        if event.length >= pulse
-        else event._replace(
-            length=min(following.get(event.start, recording.samples), usual.get(event.name, overall))
-        )
-        for event in events
-    ]

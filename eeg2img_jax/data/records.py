@@ -55,6 +55,8 @@ class Handling:
     overlapping_trials: int = 0  # that share samples with another trial
     non_classes: tuple[str, ...] = ()  # names of markers that were left out
     timing: tuple[float, float] | None = None  # `trial_start` and `trial_seconds`, if they were chosen
+    no_onsets: bool = False  # paired trials in a file with its own test part: overlaps were not sought
+    tidy: bool = True  # `data.tidy`; without it, a split may hold out a recording of a few trials
 
     def sentences(self) -> list[str]:
         """For every output. They name no file and no person."""
@@ -67,15 +69,20 @@ class Handling:
                 f"Trials that share samples with others: {self.overlapping_trials:,}. A window that overlaps "
                 "a held-out one is not trained on, unless the split is by window."
             )
+        if self.no_onsets:
+            said.append(
+                "The files give no onsets, so their own test part is used as it is. Trials that followed "
+                "each other quickly share samples, and were not kept apart."
+            )
         if self.non_classes:
             said.append(
-                f"Markers that accompany every trial and are no class: {', '.join(self.non_classes)}. "
-                "Name one in data.classes to keep it."
+                "Markers that only precede or follow the trials, and are no class: "
+                f"{', '.join(self.non_classes)}. Name one in data.classes to keep it."
             )
         if self.timing:
             start, seconds = self.timing
             said.append(
-                f"Events follow each other quickly, so trials run from {start:g} to {start + seconds:g} s "
+                f"Events are brief or come quickly, so trials run from {start:g} to {start + seconds:g} s "
                 "after each. data.trial_start and data.trial_seconds change that."
             )
         return said

@@ -1,15 +1,18 @@
 """Which windows train a model, which choose it, and which score it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 import numpy as np
 
 from eeg2img_jax.data.design import (
     Indices,
+    classes_follow_order,
     classes_in_runs,
     one_class_people,
     one_class_recordings,
     pair_ids,
+    people_differ_in_classes,
     typical_count,
     with_labels,
 )
@@ -19,6 +22,9 @@ from eeg2img_jax.runtime.errors import UserError
 KINDS = ("person", "recording", "trial", "time", "window")  # from the strictest to the laxest
 _TEST_PARTS, _VALIDATION_PARTS = 5, 8  # a fifth of the data, and about a tenth
 _NEVER_HELD_OUT = -1
+_Choice = TypeVar("_Choice")
+_LEAST_SHARE = 0.2
+_FEW_REPEATS = 20  # of a class in a recording
 _NEEDS = {
     "person": "two people who have the same classes",
     "recording": "two recordings of a class",
@@ -45,10 +51,11 @@ def auto_kind(windows: Windows) -> str:
         elif repeats and not classes_in_runs(windows):
             wanted.insert(0, "trial")
         wanted.append("trial")
-    for kind in wanted:
-        split = _first_whole(windows, kind, seed=0)
-        if split is not None and not (split.mixed and one_class_people(windows)):
-            return kind
+    possible = (kind for kind in wanted if _first_whole(windows, kind, seed=0) is not None)
+    if _person_tells(windows) and _first_whole(windows, "person", seed=0) is not None:
+        return "person"
+    if not one_class_people(windows) and (kind := next(possible, None)):
+        return kind
     if one_class_people(windows):
         raise UserError(
             "data.split=auto finds nothing independent to hold out: each person has one class, and too few "
@@ -76,6 +83,8 @@ def make_split(windows: Windows, kind: str, seed: int) -> Split:
             f"data.split={kind} is not possible here: it takes {_NEEDS[kind]}, with enough left over to "
             "validate on. Record more, or choose another data.split."
         )
+    if windows.test_recordings and kind in ("person", "recording") and not np.ptp(windows.label[split.test]):
+        raise UserError("data.test holds one class only, on which no score means anything. Choose more.")
     return split
 
 
@@ -91,6 +100,10 @@ def split_images(images: ImageSet, seed: int) -> tuple[ImageSet, ImageSet]:
         members = rng.permutation(np.flatnonzero(images.label == label))
         held[members[: min(max(round(len(members) / 5), 1), len(members) - 1)]] = True
     return images.take(np.flatnonzero(~held)), images.take(np.flatnonzero(held))
+
+
+def _person_tells(windows: Windows) -> bool:
+    return one_class_people(windows) or people_differ_in_classes(windows)
 
 
 def _chosen(windows: Windows, pool: Indices) -> np.ndarray | None:
@@ -134,10 +147,13 @@ def _fold_numbers(
         stratum = label if by_class else person if kind == "recording" else np.zeros_like(label)
         size = int(typical_count(unit, stratum))
         fold = _deal(unit, stratum, min(count, size) if even and size > 1 else count, rng)
-        sole = [c for c in np.unique(label) if len(np.unique(unit[label == c])) == 1]
-        return np.where(np.isin(unit, unit[np.isin(label, sole)]), _NEVER_HELD_OUT, fold)
+        units_of_class = np.bincount(label[np.unique(pair_ids(label, unit), return_index=True)[1]])
+        return np.where(np.isin(unit, unit[units_of_class[label] == 1]), _NEVER_HELD_OUT, fold)
     unit = windows.trial[pool] if kind == "trial" else pair_ids(recording, windows.places()[pool])
     strata = [pair_ids(recording, label), recording] + [label] * (kind == "trial")
+    if windows.handling.overlapping_trials and typical_count(unit, strata[0]) < _FEW_REPEATS:
+        # The last trials of each class would be strewn over the recording, and overlap most of the others.
+        strata.insert(0, recording)
     fold = _cut(unit, next((s for s in strata if typical_count(unit, s) > 1), strata[0]), count)
     if kind == "trial" and typical_count(label, recording) >= 1.5:
         # Cutting the odd one-class recording would let it stand for its class.
@@ -156,12 +172,19 @@ def clear_of(windows: Windows, pool: Indices, held: Indices) -> Indices:
 
 
 def _partitions(
-    windows: Windows, pool: Indices, kind: str, count: int, rng: np.random.Generator, even: bool = False
+    windows: Windows,
+    pool: Indices,
+    kind: str,
+    count: int,
+    rng: np.random.Generator,
+    even: bool = False,
+    apart: bool = True,
 ) -> Iterator[tuple[Indices, Indices]]:
+    """`apart` takes from the rest whatever shares samples with the part held out."""
     fold = _fold_numbers(windows, pool, kind, count, rng, even)
     for number in np.unique(fold[fold != _NEVER_HELD_OUT]):
         rest, held = pool[fold != number], pool[fold == number]
-        rest = rest if kind == "window" else clear_of(windows, rest, held)
+        rest = clear_of(windows, rest, held) if apart else rest
         if len(rest):
             yield rest, held
 
@@ -175,10 +198,18 @@ def _splits(windows: Windows, kind: str, seed: int, count: int) -> Iterator[Spli
         raise UserError(f"data.split must be auto or one of {', '.join(KINDS)}, not {kind!r}.")
     rng = np.random.default_rng(seed)
     levels = KINDS[KINDS.index(kind) :] if kind in KINDS else ("window",)
-    for rest, test in _partitions(windows, with_labels(windows), kind, count, rng, even=True):
+    if kind == "given" and windows.handling.overlapping_trials:
+        levels = KINDS[KINDS.index("trial") :]
+    apart = kind != "window"
+    for rest, test in _partitions(windows, with_labels(windows), kind, count, rng, even=True, apart=apart):
         # Validation moves to a laxer level only where this one would leave a class untrained.
-        choices = (p for level in levels for p in _partitions(windows, rest, level, _VALIDATION_PARTS, rng))
-        chosen = next((p for p in choices if _same_classes(windows, p[0], rest)), None)
+        choices = (
+            p
+            for level in levels
+            for p in _partitions(windows, rest, level, _VALIDATION_PARTS, rng, apart=apart)
+        )
+        whole = (p for p in choices if _same_classes(windows, p[0], rest))
+        chosen = _first_ample(windows, ((p, len(p[1]) * _VALIDATION_PARTS / len(rest)) for p in whole))
         if chosen is not None:
             yield Split(kind, *chosen, test, *_describe(windows, kind, rest, test))
 
@@ -186,7 +217,18 @@ def _splits(windows: Windows, kind: str, seed: int, count: int) -> Iterator[Spli
 def _first_whole(windows: Windows, kind: str, seed: int) -> Split | None:
     """The first fold that trains on every class."""
     splits, labelled = _splits(windows, kind, seed, _TEST_PARTS), with_labels(windows)
-    return next((split for split in splits if _same_classes(windows, split.train, labelled)), None)
+    whole = (split for split in splits if _same_classes(windows, split.train, labelled))
+    return _first_ample(windows, ((split, len(split.test) * _TEST_PARTS / len(labelled)) for split in whole))
+
+
+def _first_ample(windows: Windows, choices: Iterable[tuple[_Choice, float]]) -> _Choice | None:
+    """Each choice comes with what it holds out, over what it should. A recording cut short scores nothing."""
+    first = None
+    for choice, share in choices:
+        if share >= _LEAST_SHARE or not windows.handling.tidy:
+            return choice
+        first = first or choice
+    return first
 
 
 def _describe(windows: Windows, kind: str, rest: Indices, test: Indices) -> tuple[bool, str]:
@@ -210,9 +252,10 @@ def _describe(windows: Windows, kind: str, rest: Indices, test: Indices) -> tupl
     sentence = f"{held} of {total} {name} {'is' if held == 1 else 'are'} held out whole"
     by_choice = kind != "trial" and _chosen(windows, with_labels(windows)) is not None
     sentence += ", as data.test chose." if by_choice else "."
-    if one_class_people(windows) and np.isin(windows.person[test], windows.person[rest]).any():
+    if _person_tells(windows) and np.isin(windows.person[test], windows.person[rest]).any():
+        flaw = "Each person has one class" if one_class_people(windows) else "People have different classes"
         return True, (
-            f"{sentence} Each person has one class, and people are shared between training and test, so "
+            f"{sentence} {flaw}, and people are shared between training and test, so "
             "accuracy can come from recognising the person."
         )
     if kind == "trial" and np.isin(windows.recording[test], windows.recording[rest]).any():
@@ -223,4 +266,13 @@ def _describe(windows: Windows, kind: str, rest: Indices, test: Indices) -> tupl
                 f"{sentence} The classes come in runs, and runs are shared between training and test, so "
                 "accuracy can come from slow drift."
             )
+    if one_class_people(windows):
+        sentence += (
+            " Each person has one class, so whatever else sets those people apart passes for the class."
+        )
+    elif classes_follow_order(windows):
+        sentence += (
+            " The classes come in much the same order each time, so settling electrodes and tiredness can "
+            "pass for the class."
+        )
     return False, sentence

@@ -14,12 +14,10 @@ from eeg2img_jax.data.collect import (
     usual_channels,
     usual_rate,
 )
-from eeg2img_jax.data.labels import label_for_training
-from eeg2img_jax.data.prepare import labelled_windows
+from eeg2img_jax.data.prepare import find_trials, labelled_windows
 from eeg2img_jax.data.readers.channels import channel_key
 from eeg2img_jax.data.readers.text import distinct, natural_order
-from eeg2img_jax.data.records import Recording
-from eeg2img_jax.data.split import auto_kind
+from eeg2img_jax.data.split import make_split
 from eeg2img_jax.runtime.errors import UserError
 
 _MEDIAN_VALUES = 2**25
@@ -29,14 +27,20 @@ def summarise(source: str, settings: ConfigDict) -> dict[str, Any]:
     """The facts of `eeg2img inspect`. Only a source with no readable file is an error."""
     collection = collect(find_sources(source, settings), read_options(settings))
     collection.refuse_unreadable(skip=True)
-    recordings = collection.recordings
-    labelled, split, problem, notes = list[Recording](), None, None, list[str]()
+    found, windows, split, problem, notes = None, None, None, None, list[str]()
     try:
-        labelled, notes = label_for_training(recordings, collection.files, settings)
-        windows, notes = labelled_windows(collection, settings)
-        split = auto_kind(windows)
+        found = find_trials(collection, settings)
+        notes = [*found.handling.sentences(), *found.notes]
+        windows, notes = labelled_windows(collection, found, settings)
+        split = None if settings.paired else make_split(windows, "auto", seed=0).kind
     except UserError as error:
         problem = str(error)
+    # Where nothing can be trained on, all that was read is described, save for copies.
+    left_out = dict(found.handling.copies) if found else {}
+    names = set(windows.recordings if windows else (r.name for r in collection.recordings)) - set(left_out)
+    used = [index for index, recording in enumerate(collection.recordings) if recording.name in names]
+    recordings = [collection.recordings[index] for index in used]
+    labelled = [found.recordings[index] for index in used] if found else []
     channels = usual_channels(recordings)
     events = Counter(event.name for recording in recordings for event in recording.events if event.name)
     trials = Counter(trial.name for recording in labelled for trial in recording.events)
@@ -50,9 +54,13 @@ def summarise(source: str, settings: ConfigDict) -> dict[str, Any]:
         "samples": sum(recording.samples for recording in recordings),
         "seconds": [recording.samples / recording.rate_hz for recording in recordings],
         "trials": trials.total(),
+        "windows": len(windows) if windows else 0,
+        "pictures": len(windows.pictures) if windows else 0,
+        "copies": left_out,
+        "non_classes": list(found.handling.non_classes) if found else [],
         "events": {name: events[name] for name in sorted(events, key=natural_order)},
         "gaps": sum(len(recording.gaps) for recording in recordings),
-        "median_uv": _medians(collection, channels),
+        "median_uv": _medians(collection, used, channels),
         "split": split,
         "problem": problem,
         "unreadable": collection.unreadable,
@@ -60,12 +68,14 @@ def summarise(source: str, settings: ConfigDict) -> dict[str, Any]:
     }
 
 
-def _medians(collection: Collection, channels: tuple[str, ...]) -> dict[str, float | None]:
+def _medians(collection: Collection, used: list[int], channels: tuple[str, ...]) -> dict[str, float | None]:
     """Exact, except in sets so large that only every few samples are taken."""
     stride = sum(recording.x.size for recording in collection.recordings) // _MEDIAN_VALUES + 1
     values = defaultdict(list)
-    for index, recording in enumerate(collection.recordings):
-        for name, row in zip(recording.channels, collection.samples(index)[:, ::stride], strict=True):
+    for index in used:
+        for name, row in zip(
+            collection.recordings[index].channels, collection.samples(index)[:, ::stride], strict=True
+        ):
             values[channel_key(name)].append(row[np.isfinite(row)])
     joined = ((name, np.concatenate(values[channel_key(name)])) for name in channels)
     return {name: float(f"{np.median(row):.7g}") if row.size else None for name, row in joined}

@@ -17,7 +17,7 @@ from eeg2img_jax.data.records import Recording, Windows
 from eeg2img_jax.runtime.errors import UserError
 
 UNKNOWN_PERSON = "unknown"
-_WHOLE_TRIAL_SECONDS = 5
+WHOLE_TRIAL_SECONDS = 5
 
 
 class Piece(NamedTuple):
@@ -54,24 +54,24 @@ def find_pieces(recordings: Sequence[Recording], rate_hz: float) -> list[Piece]:
             )
             while place < len(spans) and spans[place][0] < stop:
                 first, last = max(spans[place][0], event.start), min(spans[place][1], stop)
-                pieces.append(Piece(index, trial, event.name, first, last, ratio, *event[3:]))
+                pieces.append(Piece(index, trial, event.name, first, last, ratio, event.picture))
                 place += 1
             trial += 1
     return [piece for piece in pieces if piece.stop > piece.start]
 
 
-def choose_window(recordings: Sequence[Recording], rate_hz: float) -> int:
-    """The whole trial if trials are short, and otherwise one second."""
+def choose_window(recordings: Sequence[Recording], rate_hz: float, fixed: bool) -> int:
+    """The whole trial if trials are short, and otherwise one second. `fixed`: all are meant to be as long."""
     by_class = defaultdict(list)
     for recording in recordings:
         for trial in recording.events:
             by_class[fold(trial.name)].append(trial.length / recording.rate_hz)
     # Trials vary a little, but one that the end of a recording cut off should not shorten them all.
-    least = {name: 0.75 * median_high(seconds) for name, seconds in by_class.items()}
+    least = {name: (0.99 if fixed else 0.75) * median_high(seconds) for name, seconds in by_class.items()}
     usual = [min(s for s in seconds if s >= least[name]) for name, seconds in by_class.items()]
     # Nor should a stray marker just before another.
     shortest = min(seconds for seconds in usual if seconds >= min(max(usual) / 4, 0.5))
-    if not 0 < shortest <= _WHOLE_TRIAL_SECONDS:
+    if not 0 < shortest <= WHOLE_TRIAL_SECONDS:
         return round(rate_hz)
     return max(int(shortest * rate_hz + 1e-6), 1)
 

@@ -1,0 +1,81 @@
+"""Putting trials that were cut from one signal back where they lay."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from eeg2img_jax.data.copies.tape import Tape
+from eeg2img_jax.data.records import Recording
+
+Links = Int[np.ndarray, "links 3"]  # two segments, and the samples from the first's start to the second's
+
+_CHECKED_PAIRS = 200
+
+
+class Layout(NamedTuple):
+    chain: Int[np.ndarray, " segments"]  # the first segment of those that overlap it, directly or not
+    offset: Int[np.ndarray, " segments"]  # samples from the chain's start
+    seconds: Float[np.ndarray, " segments"]  # on one time line for the whole set
+
+
+def links_of_matches(tape: Tape, pairs: np.ndarray) -> Links:
+    both = tape.segment_at(pairs)
+    within = pairs - tape.start[both]
+    return np.c_[both, within[:, 0] - within[:, 1]]
+
+
+def correlation(tape: Tape, first: int, second: int, lag: int, trim: float = 0) -> float:
+    """Of two segments' slopes where they overlap, less the share `trim` at each end; NaN if too short."""
+    if lag < 0:
+        first, second, lag = second, first, -lag
+    a, b = tape.start[first] + lag, tape.start[second]
+    length = min(tape.stop[first] - a, tape.stop[second] - b)
+    skip = int(trim * length)
+    if length - 2 * skip < 8:
+        return np.nan
+    slopes = np.diff([tape.x[:, at + skip : at + length - skip].astype(float) for at in (a, b)])
+    slopes /= np.linalg.norm(slopes, axis=2, keepdims=True) + 1e-30
+    return float(np.prod(slopes, axis=0).sum() / max(np.square(slopes[0]).sum(), 1e-30))
+
+
+def links_of_origins(tape: Tape, recordings: Sequence[Recording]) -> Links:
+    """The overlaps that files state, if their signal bears them out: onsets are often made up, as 0, 1, 2."""
+    found = [np.zeros((0, 3), np.int64)]
+    for index, recording in enumerate(recordings):
+        segments = np.arange(*tape.segments_of(index).indices(len(tape.start)))
+        if len(recording.origins) != len(segments):
+            continue
+        order = segments[np.argsort(recording.origins, kind="stable")]
+        links = np.c_[order[:-1], order[1:], np.diff(np.sort(recording.origins))]
+        links = links[links[:, 2] < (tape.stop - tape.start)[links[:, 0]]]
+        fits = np.array([correlation(tape, *link) for link in links[:_CHECKED_PAIRS]])
+        fits = fits[np.isfinite(fits)]
+        # A response that all trials share also correlates, but not so well.
+        if not len(fits) or np.median(fits) > 0.8:
+            found.append(links)
+    return np.concatenate(found)
+
+
+def arrange(tape: Tape, links: Links) -> Layout:
+    neighbours = defaultdict(list)
+    for first, second, lag in links.tolist():
+        neighbours[first].append((second, lag))
+        neighbours[second].append((first, -lag))
+    count = len(tape.start)
+    chain, offset = np.arange(count), np.zeros(count, np.int64)
+    for root in sorted(neighbours):
+        if chain[root] != root:
+            continue
+        placed, waiting = {root: 0}, [root]
+        for segment in waiting:
+            for other, lag in neighbours[segment]:
+                if other not in placed:
+                    placed[other] = placed[segment] + lag
+                    waiting.append(other)
+        chain[waiting], offset[waiting] = root, np.array(list(placed.values())) - min(placed.values())
+    rate_hz, room = tape.rate_hz[tape.recording], np.zeros(count)
+    np.maximum.at(room, chain, np.ceil((offset + tape.stop - tape.start) / rate_hz) + 1)
+    return Layout(chain, offset, (np.cumsum(room) - room)[chain] + offset / rate_hz)
