@@ -125,6 +125,7 @@ def test_a_given_split_is_kept_and_unlabelled_windows_are_left_out():
     windows = replace(windows, given_test=index >= 150, label=np.where(index < 6, -1, windows.label))
     split = make_split(windows, "auto", 0)
     assert (split.kind, split.mixed, split.test.tolist()) == ("given", True, list(range(150, 180)))
+    assert not samples(windows, split.train) & samples(windows, split.validation)
     assert sorted([*split.train, *split.validation]) == list(range(6, 150))
 
 

@@ -98,8 +98,8 @@ def test_a_pause_takes_no_class(tmp_path):
 
 
 def test_names_or_events(tmp_path):
-    for name in ("anna_cat", "anna_dog"):
-        write_edf(tmp_path / f"{name}.edf", events=[(0, 1, "open"), (2, 1, "closed")])
+    for seed, name in enumerate(("anna_cat", "anna_dog")):
+        write_edf(tmp_path / f"{name}.edf", signal(seed=seed), events=[(0, 1, "open"), (2, 1, "closed")])
     with pytest.raises(UserError, match=r"data\.labels"):
         windows_of(tmp_path)
     assert windows_of(tmp_path, labels="names").classes == ("cat", "dog")
@@ -179,7 +179,7 @@ def test_raw_and_epochs_from_python(tmp_path):
     raw = as_raw(signal(10), events=TRIALS[:4])
     events, names = mne.events_from_annotations(raw, verbose="error")
     epochs = mne.Epochs(raw, events, names, 0, 2 - 1 / RATE, baseline=None, verbose="error")
-    windows = load_windows(settings(), [raw, epochs])
+    windows = load_windows(settings(tidy=False), [raw, epochs])
     np.testing.assert_array_equal(windows.x[:4], windows.x[4:])
     assert windows.label.tolist() == [0, 1] * 4
     with pytest.raises(UserError, match="no classes"):

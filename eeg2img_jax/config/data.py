@@ -7,7 +7,9 @@ _MOST_SAMPLES, _MOST_SECONDS = 10**9, 10**6
 KEYS = {
     "eeg": Key("", "A file or folder of recordings, or `demo`."),
     "images": Key("", "A folder with one subfolder a class, `tfds:NAME`, or `demo`."),
-    "split": Key("auto", "What is held out.", ("auto", "person", "recording", "trial", "time", "window")),
+    "split": Key(
+        "auto", "What is held out.", ("auto", "person", "recording", "trial", "time", "window", "picture")
+    ),
     "test": Key("", "The test recordings, as globs over their paths within `data.eeg`: `*/test*,p9_*`."),
     "window": Key(0, "Samples in a window. 0 chooses from the trials' length.", most=_MOST_SAMPLES),
     "step": Key(0, "Samples from one window to the next. 0 is the window's length.", most=_MOST_SAMPLES),

@@ -70,6 +70,8 @@ def label_for_training(
             f"data.classes names {listed(unknown)}, but the recordings have {listed(offered, 30)}."
         )
     handling = _decide(labelled, set(mapping), known, settings)
+    unselected = tuple(name for name in offered if mapping and fold(name) not in mapping)
+    handling = replace(handling, unused_events=handling.non_classes + unselected)
     result, spacings = [], usual_spacings(labelled) if settings.tidy else None
     for index, recording in enumerate(labelled):
         stated = naming.people[index] if naming else ""

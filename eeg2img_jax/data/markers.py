@@ -11,7 +11,7 @@ from eeg2img_jax.data.records import Event, Recording
 _PULSE_SECONDS = 0.25  # An event shorter than this marks a moment, not a stretch.
 _NEARLY_ALL = 0.8  # Responses are missed, and recordings begin and end within a trial.
 _LEAST_COMPANIONS = 6  # Fewer markers can alternate with the others by chance.
-_LEAST_REPEATS = 3
+_LEAST_REPEATS = 5
 _ENOUGH_SPACINGS = 10  # for a recording to set its own pace
 _QUICK_SECONDS, _BRIEF_SECONDS = 0.95, 0.5
 _EVOKED_TIMING = (-0.1, 0.9)  # a baseline, and the late components of an evoked response

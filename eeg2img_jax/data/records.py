@@ -54,6 +54,7 @@ class Handling:
     copied_trials: int = 0  # left out of recordings that are used
     overlapping_trials: int = 0  # that share samples with another trial
     non_classes: tuple[str, ...] = ()  # names of markers that were left out
+    unused_events: tuple[str, ...] = ()  # those, and the events that `data.classes` did not select
     timing: tuple[float, float] | None = None  # `trial_start` and `trial_seconds`, if they were chosen
     no_onsets: bool = False  # paired trials in a file with its own test part: overlaps were not sought
     tidy: bool = True  # `data.tidy`; without it, a split may hold out a recording of a few trials
@@ -89,6 +90,20 @@ class Handling:
 
 
 @dataclass(frozen=True)
+class Gallery:
+    """Pictures, no two of them alike."""
+
+    names: tuple[str, ...]  # paths within their folder
+    pixels: UInt8[np.ndarray, "pictures size size 3"]
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def take(self, indices: Int[np.ndarray, " chosen"]) -> "Gallery":
+        return Gallery(tuple(self.names[index] for index in indices), self.pixels[indices])
+
+
+@dataclass(frozen=True)
 class Windows:
     """Equal stretches of EEG before any preprocessing. Each knows where it came from."""
 
@@ -111,6 +126,7 @@ class Windows:
     handling: Handling = Handling()
     picture: Int[np.ndarray, " windows"] | None = None  # into `pictures`; -1 if unknown
     pictures: tuple[str, ...] = ()
+    gallery: Gallery | None = None  # `pictures` with their pixels, once those are read
 
     def __len__(self) -> int:
         return len(self.x)

@@ -184,7 +184,9 @@ def _partitions(
     fold = _fold_numbers(windows, pool, kind, count, rng, even)
     for number in np.unique(fold[fold != _NEVER_HELD_OUT]):
         rest, held = pool[fold != number], pool[fold == number]
-        rest = clear_of(windows, rest, held) if apart else rest
+        rest = (
+            clear_of(windows, rest, held) if apart and (windows.handling.tidy or kind != "window") else rest
+        )
         if len(rest):
             yield rest, held
 
@@ -194,11 +196,17 @@ def _same_classes(windows: Windows, part: Indices, whole: Indices) -> bool:
 
 
 def _splits(windows: Windows, kind: str, seed: int, count: int) -> Iterator[Split]:
+    if kind == "picture":
+        raise UserError("data.split=picture takes trials that are paired with pictures. Use --config pairs.")
     if kind not in _NEEDS or (kind == "given" and windows.given_test is None):
         raise UserError(f"data.split must be auto or one of {', '.join(KINDS)}, not {kind!r}.")
     rng = np.random.default_rng(seed)
     levels = KINDS[KINDS.index(kind) :] if kind in KINDS else ("window",)
-    if kind == "given" and windows.handling.overlapping_trials:
+    if (
+        kind == "given"
+        and windows.handling.tidy
+        and (np.diff(np.sort(windows.places())) < windows.x.shape[-1]).any()
+    ):
         levels = KINDS[KINDS.index("trial") :]
     apart = kind != "window"
     for rest, test in _partitions(windows, with_labels(windows), kind, count, rng, even=True, apart=apart):

@@ -21,6 +21,7 @@ _NEIGHBOURS = 8  # compared in the sorted order, which keeps the cost linear
 _ALIKE, _SAME = 0.95, 0.97  # correlation of a hit, and the median one of a copy
 _LAG_SECONDS = 0.08  # Lags closer than this are one: a causal filter delays each band differently.
 _LONGEST_PAUSE_SECONDS = 5
+_LEAST_SECONDS = 2  # One pop of an electrode is much like another.
 _LEAST_HITS, _MOST_VERSIONS = 8, 6
 
 
@@ -44,7 +45,9 @@ def _spectrum(tape: Tape, index: int) -> tuple[np.ndarray, int]:
     """Of the slope, which has no offset and no step between trials; and the seconds that it is padded to."""
     begin, end = tape.bounds[index : index + 2]
     slope = np.diff(tape.x[:, begin:end], prepend=np.float32(0))
-    slope[:, tape.start[tape.segments_of(index)] - begin] = 0
+    joins = tape.start[tape.segments_of(index)] - begin
+    slope[:, joins] = slope[:, (joins + 1).clip(max=end - begin - 1)]
+    slope -= slope.mean(axis=1, keepdims=True)
     slope /= np.abs(slope).max() + np.float32(1e-30)
     seconds = fft.next_fast_len(max(int((end - begin) / tape.rate_hz[index]) + 3, 8), real=True)
     return fft.rfft(slope, round(seconds * tape.rate_hz[index])), seconds
@@ -123,13 +126,14 @@ def copied_stretches(
     for index in np.unique(own[other < own]):
         rate_hz, chosen = tape.rate_hz[index], np.arange(*np.searchsorted(own, [index, index + 1]))
         chosen = chosen[other[chosen] != index]
+        least_seconds = min(_LEAST_SECONDS, (tape.bounds[index + 1] - tape.bounds[index]) / rate_hz / 2)
         partners, times = np.unique(other[chosen], return_counts=True)
         for partner in partners[(partners < index) & (times >= _LEAST_HITS)]:
             shared = chosen[other[chosen] == partner]
             for run in np.split(
                 shared, 1 + np.flatnonzero(np.diff(seconds[shared]) > _LONGEST_PAUSE_SECONDS)
             ):
-                if len(run) < _LEAST_HITS or np.median(correlation[run]) < _SAME:
+                if np.ptp(seconds[run]) < least_seconds or np.median(correlation[run]) < _SAME:
                     continue
                 rivals = other[chosen[slice(*np.searchsorted(chosen, [run[0], run[-1] + 1]))]]
                 if _is_singular(tape.segment_at(here[run]), seconds[run], lag[run], rivals):
