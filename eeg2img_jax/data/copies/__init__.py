@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eeg2img_jax.data.copies.exact import PROBE_STEP, exact_matches
-from eeg2img_jax.data.copies.filtered import Hits, Stretch, copied_stretches, find_hits
+from eeg2img_jax.data.copies.exact import exact_matches, matched_stretches
+from eeg2img_jax.data.copies.filtered import copied_stretches
+from eeg2img_jax.data.copies.landmarks import Hits, find_hits
 from eeg2img_jax.data.copies.overlaps import Layout, arrange, links_of_matches, links_of_origins
-from eeg2img_jax.data.copies.tape import Tape, lay_out
+from eeg2img_jax.data.copies.tape import Stretch, Tape, lay_out
 from eeg2img_jax.data.readers.channels import channel_key
 from eeg2img_jax.data.readers.text import natural_order
 from eeg2img_jax.data.records import Recording
@@ -59,7 +60,7 @@ def use_once(
     for place, own in stretches.items():
         index, begin = order[place], tape.bounds[place]
         copied = np.zeros(read[index].samples, bool)
-        for start, stop, _ in own:
+        for _, start, stop, _ in own:
             copied[max(start - begin, 0) : max(stop - begin, 0)] = True
         original = Counter(stretch.original for stretch in own).most_common(1)[0][0]
         recordings[index] = _without(labelled[index], copied)
@@ -83,20 +84,21 @@ def _search(tape: Tape, recordings: Sequence[Recording]) -> tuple[Layout, dict[i
     layout = arrange(
         tape, np.r_[links_of_matches(tape, pairs[of_trials]), links_of_origins(tape, recordings)]
     )
-    stretches = defaultdict(list)
-    for place, stretch in (*_repeated_trials(tape, layout), *_exact_stretches(tape, pairs[~of_trials])):
-        stretches[place].append(stretch)
+    original, copy = tape.recording_at(pairs[~of_trials]).T
+    exact = np.column_stack([copy, *matched_stretches(tape, pairs[~of_trials]), original])
+    found = [*_repeated_trials(tape, layout), *map(Stretch._make, exact.tolist())]
     if len(recordings) > 1:
         hits = find_hits(tape)
-        apart = layout.chain[tape.segment_at(hits.here)] != layout.chain[tape.segment_at(hits.there)]
-        for place, stretch in copied_stretches(
-            tape, Hits(*(column[apart] for column in hits)), layout.seconds
-        ):
-            stretches[place].append(stretch)
+        here, there = tape.segment_at(hits.here), tape.segment_at(hits.there)
+        settled = tape.is_trial[here] & (layout.chain[here] == layout.chain[there])
+        found += copied_stretches(tape, Hits(*(column[~settled] for column in hits)), layout.seconds)
+    stretches = defaultdict(list)
+    for stretch in found:
+        stretches[int(stretch.recording)].append(stretch)
     return layout, stretches
 
 
-def _repeated_trials(tape: Tape, layout: Layout) -> Iterator[tuple[int, Stretch]]:
+def _repeated_trials(tape: Tape, layout: Layout) -> Iterator[Stretch]:
     """Trials that lie wholly within one that comes earlier on the tape."""
     end = layout.offset + tape.stop - tape.start
     order = np.lexsort((-end, layout.offset, layout.chain)).tolist()
@@ -105,22 +107,9 @@ def _repeated_trials(tape: Tape, layout: Layout) -> Iterator[tuple[int, Stretch]
         if layout.chain[segment] != layout.chain[holder] or end[segment] > end[holder]:
             holder = segment
         elif holder < segment:
-            yield (
-                tape.recording[segment],
-                Stretch(tape.start[segment], tape.stop[segment], tape.recording[holder]),
+            yield Stretch(
+                tape.recording[segment], tape.start[segment], tape.stop[segment], tape.recording[holder]
             )
-
-
-def _exact_stretches(tape: Tape, pairs: np.ndarray) -> Iterator[tuple[int, Stretch]]:
-    """A match with a trial holds for all of it; one of continuous signals, up to the probes beside it."""
-    both = tape.segment_at(pairs)
-    reach = np.where(tape.is_trial[both].any(axis=1), tape.bounds[-1], 3 * PROBE_STEP)
-    start = pairs[:, 1] - np.minimum((pairs - tape.start[both]).min(axis=1), reach)
-    stop = pairs[:, 1] + np.minimum((tape.stop[both] - pairs).min(axis=1), reach)
-    for first, last, (original, place) in zip(
-        start.tolist(), stop.tolist(), tape.recording[both].tolist(), strict=True
-    ):
-        yield place, Stretch(first, last, original)
 
 
 def _without(recording: Recording, copied: np.ndarray) -> Recording:

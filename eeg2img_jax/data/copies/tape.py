@@ -33,6 +33,15 @@ class Tape(NamedTuple):
         return slice(*np.searchsorted(self.recording, [recording, recording + 1]))
 
 
+class Stretch(NamedTuple):
+    """Positions on the tape whose signal comes earlier on it too."""
+
+    recording: int
+    start: int
+    stop: int
+    original: int  # the recording that has it first
+
+
 def lay_out(
     recordings: Sequence[Recording], samples_of: Callable[[int], np.ndarray], channels: Sequence[str]
 ) -> Tape:
