@@ -4,7 +4,7 @@ import argparse
 import shlex
 from pathlib import Path
 
-from eeg2img_jax.cli.streams import add_stream_arguments, refuse_changes, stream_options, within
+from eeg2img_jax.cli.streams import add_pace_arguments, add_stream_arguments, refuse_changes, stream_options
 from eeg2img_jax.runtime.errors import UserError
 
 
@@ -13,9 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--images", required=True, metavar="DIR", help="pictures, with one subfolder a class")
     add("--out", required=True, type=Path, metavar="DIR", help="the study: a BIDS folder, new or begun")
     add("--person", required=True, metavar="NAME", help="letters and digits; each call is a new session")
-    add("--trials", type=within(2, 100_000, int), default=300, metavar="N", help="in all (default: 300)")
-    add("--show", type=within(0.25, 20), default=0.8, metavar="S", help="seconds a picture (default: 0.8)")
-    add("--pause", type=within(0.1, 20), default=0.5, metavar="S", help="mean seconds between (default: 0.5)")
+    add_pace_arguments(parser)
     add_stream_arguments(parser)
 
 

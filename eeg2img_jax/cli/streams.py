@@ -23,6 +23,13 @@ def names(text: str) -> tuple[str, ...]:
     return tuple(" ".join(name.split()) for name in text.split(",") if name.strip())
 
 
+def add_pace_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("showing pictures").add_argument
+    add("--trials", type=within(2, 100_000, int), default=300, metavar="N", help="in all (default: 300)")
+    add("--show", type=within(0.25, 20), default=0.8, metavar="S", help="seconds a picture (default: 0.8)")
+    add("--pause", type=within(0.1, 20), default=0.5, metavar="S", help="mean seconds between (default: 0.5)")
+
+
 def add_stream_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the stream").add_argument
     add("--stream", default="", metavar="NAME", help="its name or id (default: the only one of type EEG)")

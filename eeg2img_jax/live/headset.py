@@ -66,7 +66,8 @@ class Headset:
         self.stream = describe(info, options)
         self._eeg: _Inlet | None = None
         self._markers: _Inlet | None = None
-        self._wants_markers, self._last_sample, self._last_search = False, time.monotonic(), 0.0
+        self._wants_markers = self._needs_markers = False
+        self._last_sample = self._last_search = time.monotonic()
         self._leads: deque[float] = deque(maxlen=200)
         self._bystanders: set[str] = set()
         units = [_POWERS_OF_TEN.get(unit, unit) for unit in channel_facts(info, "unit")]
@@ -81,14 +82,18 @@ class Headset:
     def silent_seconds(self) -> float:
         return time.monotonic() - self._last_sample
 
-    @property
-    def has_markers(self) -> bool:
+    def find_markers(self, needed: bool) -> bool:
+        """Call this before `open`, so that no marker is missed. Only `needed` ones are waited for."""
+        self._wants_markers, self._needs_markers = True, needed
+        deadline = time.monotonic() + self._options.wait * needed
+        self._search()
+        while not self._markers and time.monotonic() < deadline:
+            time.sleep(0.1)
+            self._search()
         return self._markers is not None
 
-    def open(self, markers: bool = False) -> None:
-        """Samples queue up from here on. Markers are opened first, so that none is missed."""
-        self._wants_markers = markers
-        self._search()
+    def open(self) -> None:
+        """Samples queue up from here on."""
         try:
             self._eeg = _Inlet(self._found)
         except _FAILURES:
@@ -107,12 +112,15 @@ class Headset:
         if len(stamps):
             self._last_sample = time.monotonic()
             self._leads.append(stamps[-1] - pylsl.local_clock())
-        elif self.silent_seconds > LOST_SECONDS and self._found.source_id().startswith(REPLAY_ID):
-            if not called(self._found.source_id(), self._resolver.results()):
-                return None
+        elif self.silent_seconds > LOST_SECONDS and self._replay_is_over():
+            return None
         if time.monotonic() - self._last_search > 0.5:
             self._search()
         return self._in_microvolts(Chunk(values.T, stamps))._replace(markers=self._pull_markers())
+
+    def _replay_is_over(self) -> bool:
+        source_id = self._found.source_id()
+        return source_id.startswith(REPLAY_ID) and not called(source_id, self._resolver.results())
 
     def _no_answer(self) -> UserError:
         return UserError(
@@ -164,7 +172,9 @@ class Headset:
         else:
             found = [info for info in streams if fold(info.type()) in ("markers", "marker")]
             found = [i for i in found if i.source_id() == f"{self._found.source_id()}-markers"] or found
-        if info := only_one(found, "marker", "--markers"):
+        # Only at the start may several streams stop the job; later the extra ones are just not read.
+        is_decisive = self._needs_markers and not self._eeg
+        if (len(found) == 1 or is_decisive) and (info := only_one(found, "marker", "--markers")):
             self._markers = _Inlet(info)
 
     def _take_restarted(self, streams: Sequence[Any]) -> None:

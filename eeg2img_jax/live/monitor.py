@@ -49,7 +49,7 @@ class Monitor:
         self.dropouts += len(breaks)
         if self.lost != (self._source.silent_seconds > LOST_SECONDS):
             self.lost = not self.lost
-            waiting = f"No signal from {self._source.stream.name}. Check the headset; it is taken up when it returns."
+            waiting = f"No signal from {self._source.stream.name}. Waiting for it: check the headset."
             self._viewer.status(waiting if self.lost else self._title, alert=self.lost)
         if not self._rate_checked and self.timeline.stop > 5 * self.timeline.rate_hz:
             self._check_rate()
@@ -88,6 +88,7 @@ class Monitor:
         measured = 1 / np.polyfit(np.arange(stop - start), timeline.stamps(start, stop), 1)[0]
         if abs(measured / timeline.rate_hz - 1) > 0.05:
             self._viewer.note(
-                f"The stream declares {timeline.rate_hz:g} Hz, but its stamps show {measured:.0f} Hz. Samples "
-                "are being lost or the rate is wrong: move the receiver closer, or mend the stream's settings."
+                f"The stream declares {timeline.rate_hz:g} Hz, but its stamps show {measured:.0f} Hz. "
+                "Samples are being lost or the rate is wrong: move the receiver closer, or mend the "
+                "stream's settings."
             )

@@ -1,6 +1,5 @@
 """Has one tab show blocks of pictures, and hears from it when each appeared."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -44,9 +43,8 @@ class Presenter:
             elif kind in ("end", "gone"):
                 self.halt()
                 ready = False
-            elif kind == "shown" and isinstance(place, int) and place in self._unshown:
-                if isinstance(time, int | float) and math.isfinite(time):
-                    onsets.append(Onset(time, self._unshown.pop(place)))
+            elif isinstance(place, int) and place in self._unshown and isinstance(time, int | float):
+                onsets.append(Onset(time, self._unshown.pop(place)))
         self._publish(ready)
         return onsets
 

@@ -73,10 +73,11 @@ class Recorder:
 
     def _list_trials(self) -> None:
         timeline, seconds = self._monitor.timeline, self._presenter.pace.show
+        length = round(seconds * timeline.rate_hz)
         while self._run and self._waiting and timeline.has_passed(self._waiting[0].time + seconds):
             time, trial = self._waiting.pop(0)
             sample = timeline.sample_at(time)
-            if sample is None or sample < self._run_start or timeline.stretch(sample)[1] < sample + seconds * timeline.rate_hz:
+            if sample is None or not self._run_start <= sample <= timeline.stretch(sample)[1] - length:
                 self._missed.append(trial)
             else:
                 self._run.add_trial(

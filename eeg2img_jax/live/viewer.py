@@ -20,9 +20,9 @@ class Viewer:
     def show(self, kind: str, /, **state: Any) -> None:
         """Replaces the page's state of that kind."""
 
-    def status(self, text: str, alert: bool = False) -> None:
+    def status(self, text: str, alert: bool = False, final: bool = False) -> None:
         console.say(text)
-        self.show("status", text=text, alert=alert)
+        self.show("status", text=text, alert=alert, final=final)
 
     def note(self, text: str) -> None:
         """Said once, and stays on the page."""

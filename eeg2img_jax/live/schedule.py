@@ -1,0 +1,122 @@
+"""Where in a stream a model's windows lie: after the markers that begin trials, or all along."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from eeg2img_jax.data.readers.text import fold
+from eeg2img_jax.live.source import Marker
+from eeg2img_jax.live.timeline import Timeline
+
+_MOST_WAITING = 10_000
+
+
+class MarkerRule:
+    """Tells onsets from other markers, such as key presses and the start of a block.
+
+    A marker that names a class is an onset. Others are too while no marker has named a class, from when
+    one of them recurs or a third arrives. `chosen` overrides all that.
+    """
+
+    def __init__(self, label_of: dict[str, str], ignored: Sequence[str] = (), chosen: Sequence[str] = ()) -> None:
+        """`label_of` gives the class of a folded name."""
+        self._label_of, self._ignored, self._chosen = label_of, set(map(fold, ignored)), set(map(fold, chosen))
+        self._held: list[Marker] = []
+        self._takes_any: bool | None = None
+
+    def label(self, name: str) -> str | None:
+        return self._label_of.get(fold(name))
+
+    def onsets(self, marker: Marker) -> list[Marker]:
+        name = fold(marker.name)
+        if self._chosen:
+            return [marker] * (name in self._chosen)
+        if name in self._label_of:
+            self._takes_any = False
+            return [marker]
+        if self._takes_any is False or name in self._ignored or not name:
+            return []
+        self._held.append(marker)
+        if self._takes_any or len(self._held) > 2 or (len(self._held) > 1 and fold(self._held[0].name) == name):
+            held, self._held, self._takes_any = self._held, [], True
+            return held
+        return []
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A model's needs, in samples of the stream."""
+
+    start: int  # from an onset to its first window
+    stop: int  # and to the end of its last
+    window: int
+    step: float
+    slides: bool
+
+
+class Slot(NamedTuple):
+    """One window's place."""
+
+    start: int
+    trial: int  # counts onsets from 1; 0 where there has been none since the last break
+    marker: str
+
+
+@dataclass
+class _Series:
+    first: int
+    count: float
+    trial: int = 0
+    marker: str = ""
+    done: int = 0
+
+
+class Schedule:
+    """A model that slides starts anew after each break, and at each onset, as it does in a file."""
+
+    def __init__(self, timeline: Timeline, layout: Layout, say: Callable[[str], None]) -> None:
+        self._timeline, self._layout, self._say = timeline, layout, say
+        self._waiting: deque[Marker] = deque(maxlen=_MOST_WAITING)
+        self._series = [_Series(0, math.inf)] * layout.slides
+        self.trials = 0
+
+    def add(self, onset: Marker) -> None:
+        self._waiting.append(onset)
+
+    def due(self) -> Iterator[Slot]:
+        """The windows whose last sample has now arrived."""
+        timeline, layout = self._timeline, self._layout
+        while self._waiting and timeline.has_passed(self._waiting[0].time):
+            time, name = self._waiting.popleft()
+            self.trials += 1
+            if (onset := timeline.sample_at(time)) is None:
+                self._say("A marker fell in a dropout, or came too late, and its trial was left out.")
+                continue
+            count = (layout.stop - layout.start - layout.window + 1) // layout.step + 1
+            if layout.slides:
+                yield from self._windows(self._series.pop(), until=min(onset, timeline.settled))
+                count = math.inf
+            self._series.append(_Series(onset + layout.start, count, self.trials, name))
+        for series in self._series:
+            yield from self._windows(series, timeline.settled)
+        self._series = [series for series in self._series if series.done < series.count]
+
+    def _windows(self, series: _Series, until: int) -> Iterator[Slot]:
+        timeline, layout = self._timeline, self._layout
+        while series.done < series.count:
+            start = series.first + math.floor(series.done * layout.step)
+            if start + layout.window > until:
+                return
+            first, stop = timeline.stretch(start)
+            onset = series.first - layout.start
+            if first <= start and start + layout.window <= stop and (layout.slides or first <= onset):
+                series.done += 1
+                yield Slot(start, series.trial, series.marker)
+            elif layout.slides:
+                series.first, series.done, series.trial, series.marker = stop if first <= start else first, 0, 0, ""
+            else:
+                # After a break, nothing says how far into the trial a sample is.
+                series.count = 0
+                self._say("A dropout cut a trial short, and its windows from there on were left out.")

@@ -1,0 +1,81 @@
+"""Joins `live` to its source: a file, a headset with a marker stream, or a headset and the page's pictures."""
+
+import time
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from eeg2img_jax.live.decoding import DecodeOptions
+from eeg2img_jax.live.discovery import StreamOptions
+from eeg2img_jax.live.plan import Pace, Picture, plan_blocks
+from eeg2img_jax.live.playback import Playback
+from eeg2img_jax.live.source import Marker
+from eeg2img_jax.live.viewer import Viewer
+from eeg2img_jax.live.watch import Watcher
+from eeg2img_jax.runtime.errors import UserError
+from eeg2img_jax.saved.predictor import Predictor
+
+if TYPE_CHECKING:
+    from eeg2img_jax.live.server import Page
+
+_NEEDS_ONSETS = "This model reads a response that is locked to the stimulus, and"
+
+
+def watch_file(
+    predictor: Predictor, path: str, speed: float, options: DecodeOptions, viewer: Viewer, lines: bool
+) -> None:
+    playback = Playback(path, predictor.settings, speed, predictor.model.channels)
+    if predictor.model.needs_onsets and not any(recording.events for recording in playback.recordings):
+        raise UserError(
+            f"{_NEEDS_ONSETS} {path} has no events. Give a file with markers, or name them with "
+            "--config.data.marker or --config.data.label_table."
+        )
+    watcher = Watcher(predictor, playback, options, viewer, lines)
+    viewer.note("This is a replay. If the model was trained on it, it does better here than on new EEG.")
+    while not (lines or viewer.is_watched):
+        time.sleep(0.05)
+    watcher.watch()
+
+
+def watch_stream(
+    predictor: Predictor, stream: StreamOptions, options: DecodeOptions, viewer: Viewer, lines: bool
+) -> None:
+    from eeg2img_jax.live.headset import Headset
+
+    viewer.status("Looking for an EEG stream…")
+    headset = Headset(stream, viewer.note)
+    watcher = Watcher(predictor, headset, options, viewer, lines)
+    if not headset.find_markers(needed=predictor.model.needs_onsets) and predictor.model.needs_onsets:
+        wanted = f"stream called {stream.markers}" if stream.markers else "marker stream"
+        raise UserError(
+            f"{_NEEDS_ONSETS} no {wanted} was found in {stream.wait:g} s. Start the program that sends the "
+            "markers (--wait gives it longer), or let the page show pictures with --images DIR."
+        )
+    headset.open()
+    watcher.watch()
+
+
+def watch_pictures(
+    predictor: Predictor,
+    stream: StreamOptions,
+    pictures: list[Picture],
+    pace: Pace,
+    options: DecodeOptions,
+    page: "Page",
+) -> None:
+    from eeg2img_jax.live.headset import Headset
+    from eeg2img_jax.live.presenter import Presenter
+
+    page.status("Looking for an EEG stream…")
+    headset = Headset(stream, page.note)
+    watcher = Watcher(predictor, headset, options, page, lines=False)
+    presenter = Presenter(page, pictures, plan_blocks(pictures, pace, np.random.default_rng()), pace)
+
+    def onsets() -> list[Marker]:
+        if watcher.monitor.lost and presenter.showing:
+            presenter.halt()
+        shown = presenter.poll(ready=not watcher.monitor.lost)
+        return [Marker(headset.stream_time(time), pictures[trial.picture].label) for time, trial in shown]
+
+    headset.open()
+    watcher.watch(onsets)
