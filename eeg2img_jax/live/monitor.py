@@ -27,7 +27,7 @@ def judge_contact(x: Float[np.ndarray, "channels samples"], rate_hz: float) -> t
     for hz in (50, 60):
         if hz < rate_hz / 2:
             hum = np.maximum(hum, 2 * np.abs(x @ np.exp(2j * np.pi * hz * seconds)) / len(seconds))
-    faults = [spread < _FLAT_UV, hum > _MAINS_UV, spread > _NOISY_UV]
+    faults = [spread < _FLAT_UV, hum > np.maximum(_MAINS_UV, spread / 2), spread > _NOISY_UV]
     return np.select(faults, ["flat", "mains", "noisy"], "good").tolist(), spread.round(1).tolist()
 
 
