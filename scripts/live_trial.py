@@ -16,7 +16,7 @@ import mne
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from live_rig import MAIN, Browser, Command, SimulatedHeadset, pylsl, until
+from live_rig import MAIN, Browser, Command, SimulatedHeadset, pylsl
 from simulated import CLASSES, write_pictures
 
 RATE_HZ = 500
@@ -25,7 +25,8 @@ WATCH_THE_SCREEN = """
 new MutationObserver(() => document.querySelector("#slot img")?.setAttribute("elementtiming",
   document.querySelector("#slot img").alt)).observe(document, { childList: true, subtree: true });
 new PerformanceObserver((list) => list.getEntries().forEach(({ identifier, renderTime }) =>
-  report(JSON.stringify([identifier, (performance.timeOrigin + renderTime) / 1000])))).observe({ type: "element" });
+  report(JSON.stringify([identifier, (performance.timeOrigin + renderTime) / 1000]))))
+  .observe({ type: "element" });
 """
 
 
@@ -43,7 +44,7 @@ def watching(headset: SimulatedHeadset, responds: bool, painted: list[tuple[str,
 
 
 def eeg2img(*words: object) -> None:
-    subprocess.run([sys.executable, MAIN, *map(str, words)], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run([sys.executable, MAIN, *map(str, words)], check=True, stdout=sys.stderr)
 
 
 def marker_times(study: Path, headset: SimulatedHeadset) -> np.ndarray:
@@ -68,14 +69,18 @@ def record(folder: Path, name: str) -> None:
             time.sleep(0.5)
     headset.stop()
     frames = np.array([moment for _, moment in painted])
-    errors = np.array([1000 * (t - frames[np.abs(frames - t).argmin()]) for t in marker_times(study, headset)])
+    errors = np.array(
+        [1000 * (t - frames[np.abs(frames - t).argmin()]) for t in marker_times(study, headset)]
+    )
     low, median, high = np.percentile(errors, (2.5, 50, 97.5))
     print(
         f"{name}: {len(errors)} markers for {len(frames)} frames. Marker less frame: median {median:.1f} ms, "
         f"deviation {errors.std():.1f} ms, 95% from {low:.1f} to {high:.1f} ms, all from {errors.min():.1f} "
         f"to {errors.max():.1f} ms."
     )
-    eeg2img("audit", "--workdir", folder / f"{name}-audit", f"--config.data.eeg={study}")
+    eeg2img(
+        "audit", "--workdir", folder / f"{name}-audit", f"--config.data.eeg={study}", "--config.audit.steps=0"
+    )
     print(f"{name}: {json.loads((folder / f'{name}-audit' / 'audit.json').read_bytes())['verdict']}")
 
 
@@ -91,7 +96,9 @@ def live(folder: Path) -> None:
     words = "live", folder / "run" / "model", "--images", folder / "pictures", "--trials", 45
     with Command(*words, *PACE) as command, watching(headset, True, []) as browser:
         browser.open(command.url)
-        until(lambda: browser.begin() and False or browser.text("instruction").startswith("45 of"), 300)
+        while not browser.text("instruction").startswith("45 of") and command.process.poll() is None:
+            browser.begin()
+            time.sleep(0.5)
         time.sleep(3)
         print(f"live: {browser.text('tally')}")
         browser.screenshot(folder / "live.png")

@@ -1,6 +1,8 @@
 """A simulated headset, a headless browser and a scripted tab. Importing this keeps LSL on this machine."""
 
+import asyncio
 import atexit
+import base64
 import json
 import os
 import queue
@@ -13,6 +15,7 @@ import threading
 import time
 from pathlib import Path
 
+import aiohttp
 import numpy as np
 
 _FOLDER = Path(tempfile.mkdtemp(prefix="eeg2img-lsl-"))
@@ -45,6 +48,10 @@ def outlet(name, labels, rate_hz=128, unit="microvolts", kind="EEG"):
         info.set_channel_labels(list(labels))
         info.set_channel_units(unit)
     return pylsl.StreamOutlet(info)
+
+
+def marker_outlet(name):
+    return pylsl.StreamOutlet(pylsl.StreamInfo(name, "Markers", 1, 0, "string", name))
 
 
 class SimulatedHeadset:
@@ -111,18 +118,17 @@ class ScriptedTab:
     """Speaks the page's protocol without a browser."""
 
     def __init__(self, url):
-        import asyncio
-
-        import aiohttp
-
         self.state, self._outbox = {}, queue.SimpleQueue()
+        self.decisions = queue.SimpleQueue()
 
         async def talk():
             async with aiohttp.ClientSession() as client, client.ws_connect(url + "socket") as socket:
 
                 async def listen():
                     async for frame in socket:
-                        self.state[frame.json()["kind"]] = frame.json()
+                        message = self.state[frame.json()["kind"]] = frame.json()
+                        if message["kind"] == "decision":
+                            self.decisions.put((time.perf_counter(), message))
 
                 listening = asyncio.create_task(listen())
                 while (message := await asyncio.to_thread(self._outbox.get)) and not socket.closed:
@@ -198,8 +204,6 @@ class Browser:
         return self.value("(b => b?.disabled === false && !b.click())(document.getElementById('begin'))")
 
     def screenshot(self, path):
-        import base64
-
         picture = self.call("Page.captureScreenshot", captureBeyondViewport=True)["data"]
         Path(path).write_bytes(base64.b64decode(picture))
 

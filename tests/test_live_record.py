@@ -107,7 +107,9 @@ def test_record_refuses_before_it_writes(classes, flags, message, tmp_path, monk
     write_pictures(tmp_path / "pictures", classes, count=1)
     before = file_bytes(tmp_path)
     with pytest.raises(SystemExit, match="2"):
-        cli.main(["record", "--images", "pictures", "--out", "study", "--person", "a", "--no-browser", *flags])
+        cli.main(
+            ["record", "--images", "pictures", "--out", "study", "--person", "a", "--no-browser", *flags]
+        )
     assert message in capsys.readouterr().err and file_bytes(tmp_path) == before
 
 

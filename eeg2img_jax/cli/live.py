@@ -4,7 +4,14 @@ import argparse
 import math
 from contextlib import nullcontext
 
-from eeg2img_jax.cli.streams import add_pace_arguments, add_stream_arguments, names, refuse_changes, stream_options, within
+from eeg2img_jax.cli.streams import (
+    add_pace_arguments,
+    add_stream_arguments,
+    names,
+    refuse_changes,
+    stream_options,
+    within,
+)
 from eeg2img_jax.runtime.errors import UserError
 
 
@@ -14,23 +21,39 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--replay", metavar="FILE", help="play a file, a folder or demo, and open no stream")
     add("--speed", type=within(0.1, math.inf), metavar="X", help="of --replay (default: 1; --no-page: inf)")
     add("--no-page", action="store_true", help="print a line of JSON for each decision")
-    add("--sure", type=within(0, 1), default=0.9, metavar="P", help="least probability of an answer (default: 0.9)")
-    add("--step", type=within(1, 10**9, int), metavar="N", help="samples between windows (default: as in training)")
+    add(
+        "--sure",
+        type=within(0, 1),
+        default=0.9,
+        metavar="P",
+        help="least probability of an answer (default: 0.9)",
+    )
+    add(
+        "--step",
+        type=within(1, 10**9, int),
+        metavar="N",
+        help="samples between windows (default: as in training)",
+    )
     add("--person", metavar="NAME", help="who wears the headset, if the model was trained on them")
     add("--markers", default="", metavar="NAME", help="the marker stream (default: the only one)")
     add("--onsets", type=names, default=(), metavar="A,B", help="the markers that begin trials")
     add("--images", metavar="DIR", help="show these pictures, one subfolder a class, and decode each")
     add_pace_arguments(parser)
     add_stream_arguments(parser)
-    parser.epilog = "--config.data.KEY=VALUE changes how markers and files are read, as in --config.data.classes=1=cat,2=dog."
+    parser.epilog = "--config.data.KEY=VALUE changes how EEG is read, as in --config.data.classes=1=cat."
 
 
 def _refuse_conflicts(args: argparse.Namespace) -> None:
     refuse_changes(args, allowed="data.")
-    for flag, others in ("replay", ("images", "stream", "markers", "channel_names")), ("images", ("no_page", "markers", "onsets")):
+    for flag, others in (
+        ("replay", ("images", "stream", "markers", "channel_names")),
+        ("images", ("no_page", "markers", "onsets")),
+    ):
         for other in others:
             if getattr(args, flag) and getattr(args, other):
-                raise UserError(f"--{flag} and --{other.replace('_', '-')} do not go together. Leave out one.")
+                raise UserError(
+                    f"--{flag} and --{other.replace('_', '-')} do not go together. Leave out one."
+                )
     if args.speed and not args.replay:
         raise UserError("--speed is for --replay. A stream comes at its own speed.")
 
@@ -58,11 +81,15 @@ def run(args: argparse.Namespace) -> None:
     from eeg2img_jax.saved.predictor import Predictor
 
     model, params = load_model(args.model)
-    predictor = Predictor(model, params, args.changes | ({"data.step": args.step} if args.step else {}), rows=1)
+    predictor = Predictor(
+        model, params, args.changes | ({"data.step": args.step} if args.step else {}), rows=1
+    )
     options = DecodeOptions(args.sure, args.onsets, find_person(model.people, args.person))
     pictures = find_pictures(args.images, model.classes) if args.images else []
     console.say("\n".join(["The model's own test:", *filter(None, summarise_model(model.scores))]))
-    with nullcontext(Viewer()) if args.no_page else open_page(args.port, not args.no_browser, clock) as viewer:
+    with (
+        nullcontext(Viewer()) if args.no_page else open_page(args.port, not args.no_browser, clock) as viewer
+    ):
         viewer.show("job", title="Live")
         if args.replay:
             speed = args.speed or (math.inf if args.no_page else 1.0)

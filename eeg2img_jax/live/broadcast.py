@@ -22,9 +22,9 @@ def broadcast(playback: Playback, name: str) -> None:
     info.set_channel_units("microvolts")
     marker_info = pylsl.StreamInfo(f"{name}-markers", "Markers", 1, 0, "string", f"{source_id}-markers")
     console.say(
-        f"{stream.name}: {len(stream.channels)} channels at {stream.rate_hz:g} Hz, {playback.seconds:,.0f} s, "
-        f"as the streams {name} and {name}-markers.\nAnyone on the local network can read them. "
-        "`eeg2img live MODEL --replay FILE` opens no stream."
+        f"{stream.name}: {len(stream.channels)} channels at {stream.rate_hz:g} Hz for "
+        f"{playback.seconds:,.0f} s, as the streams {name} and {name}-markers.\n"
+        "Anyone on the local network can read them. `eeg2img live MODEL --replay FILE` opens no stream."
     )
     # Markers first: whoever finds the EEG then finds them too.
     markers = pylsl.StreamOutlet(marker_info)

@@ -45,9 +45,9 @@ def find_person(people: Sequence[str], name: str | None) -> int:
 
 
 def layout_of(predictor: Predictor, rate_hz: float) -> Layout:
-    model, (start, stop) = predictor.model, predictor.span(rate_hz)
-    step = (predictor.settings.step or model.window) * rate_hz / model.rate_hz
-    return Layout(start, stop, math.ceil(model.window * rate_hz / model.rate_hz), step, not model.needs_onsets)
+    model, cutter, (start, stop) = predictor.model, predictor.cutter, predictor.span(rate_hz)
+    count = predictor.windows_per_trial if cutter.settings.trial_seconds or model.timing.trial_seconds else 0
+    return Layout(start, stop - start, cutter.step * rate_hz / model.rate_hz, count, not model.needs_onsets)
 
 
 class StreamDecoder:
@@ -60,10 +60,16 @@ class StreamDecoder:
         if stream.rate_hz != model.rate_hz:
             say(f"The stream's {stream.rate_hz:g} Hz is resampled to the model's {model.rate_hz:g} Hz.")
         label_of = {fold(name): name for name in model.classes}
-        renamed = {old: label_of[fold(new)] for old, new in class_mapping(predictor.settings).items() if fold(new) in label_of}
+        renamed = {
+            old: label_of[fold(new)]
+            for old, new in class_mapping(predictor.cutter.settings).items()
+            if fold(new) in label_of
+        }
         self.rule = MarkerRule(label_of | renamed, model.timing.ignored_events, options.onsets)
         # However confident it sounds, a model that failed its own test has no answer.
-        self._evidence = Evidence(self.layout, options.sure if model.scores["encoder"]["above_chance"] else math.inf)
+        self._evidence = Evidence(
+            self.layout, options.sure if model.scores["encoder"]["above_chance"] else math.inf
+        )
         self.keep_seconds = 30 + (self.layout.window + abs(self.layout.start)) / stream.rate_hz
         self._warm_up()
 
@@ -101,8 +107,8 @@ class StreamDecoder:
             return find_channels(stream.channels, wanted)
         except UserError:
             raise UserError(
-                f"The stream {stream.name} lacks channels: it has {listed(stream.channels, 64)}, and the model "
-                f"needs {listed(wanted, 64)}. If only the names differ, give the stream's with "
+                f"The stream {stream.name} lacks channels: it has {listed(stream.channels, 64)}, and the "
+                f"model needs {listed(wanted, 64)}. If only the names differ, give the stream's with "
                 "--channel-names. Otherwise train on the channels that it has, with --config.data.channels."
             ) from None
 

@@ -76,4 +76,6 @@ class Evidence:
 
     def _judge(self, logits: np.ndarray, codes: list[np.ndarray], trials: int) -> Pooled:
         probabilities = softmax(logits.astype(float))
-        return Pooled(probabilities, np.mean(codes, 0), len(codes), trials, bool(probabilities.max() >= self._sure))
+        return Pooled(
+            probabilities, np.mean(codes, 0), len(codes), trials, bool(probabilities.max() >= self._sure)
+        )

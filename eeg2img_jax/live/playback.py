@@ -27,7 +27,9 @@ def _chunks(recording: Recording, x: np.ndarray, begins: float, size: int) -> It
         usable[max(start, 0) : max(stop, 0)] = False
         pauses[np.clip(stop, 0, recording.samples)] = _GAP_SECONDS
     stamps = begins + np.arange(recording.samples) / recording.rate_hz + pauses.cumsum()[:-1]
-    events = sorted(event for event in recording.events if 0 <= event.start < recording.samples)
+    lead = round(recording.event_seconds * recording.rate_hz)  # Cut trials may begin before their stimulus.
+    events = [event._replace(start=event.start + lead) for event in recording.events]
+    events = sorted(event for event in events if 0 <= event.start < recording.samples)
     starts = np.array([event.start for event in events])
     for start in range(0, recording.samples, size):
         rows = start + np.flatnonzero(usable[start : start + size])
@@ -47,9 +49,8 @@ class Playback:
         settings: ConfigDict,
         speed: float,
         channels: Sequence[str] = (),
-        first: Sequence[str] = (),
     ) -> None:
-        """Plays `channels`, or all EEG. The recordings that `first` names come before the others."""
+        """Plays `channels`, or all EEG."""
         options = read_options(settings)
         options = replace(options, channels=tuple(channels) or options.channels)
         self._collection = collect(find_sources(path, settings), options)
@@ -68,11 +69,8 @@ class Playback:
         ]
         if others := [r.name for r, fit in zip(self.recordings, fits, strict=True) if not fit]:
             console.say(f"Left out, as a stream has one rate and one set of channels: {listed(others, 3)}.")
-        order = sorted(
-            np.flatnonzero(fits).tolist(), key=lambda index: self.recordings[index].name not in first
-        )
+        order = np.flatnonzero(fits).tolist()
         self.seconds = sum(self.recordings[index].samples for index in order) / rate_hz
-        self.playing = self.recordings[order[0]].name
         self._speed, self._began = speed, math.nan
         self._chunks = self._play(order)
         self._next = next(self._chunks, None)
@@ -95,7 +93,6 @@ class Playback:
         begins = 0.0
         for index in order:
             recording = self.recordings[index]
-            self.playing = recording.name
             x = self._collection.samples(index)[find_channels(recording.channels, self.stream.channels)]
             yield from _chunks(recording, x, begins, size)
             begins += recording.samples / recording.rate_hz + _GAP_SECONDS * (len(recording.gaps) + 1)

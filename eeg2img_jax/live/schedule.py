@@ -20,9 +20,15 @@ class MarkerRule:
     one of them recurs or a third arrives. `chosen` overrides all that.
     """
 
-    def __init__(self, label_of: dict[str, str], ignored: Sequence[str] = (), chosen: Sequence[str] = ()) -> None:
+    def __init__(
+        self, label_of: dict[str, str], ignored: Sequence[str] = (), chosen: Sequence[str] = ()
+    ) -> None:
         """`label_of` gives the class of a folded name."""
-        self._label_of, self._ignored, self._chosen = label_of, set(map(fold, ignored)), set(map(fold, chosen))
+        self._label_of, self._ignored, self._chosen = (
+            label_of,
+            set(map(fold, ignored)),
+            set(map(fold, chosen)),
+        )
         self._held: list[Marker] = []
         self._takes_any: bool | None = None
 
@@ -39,7 +45,11 @@ class MarkerRule:
         if self._takes_any is False or name in self._ignored or not name:
             return []
         self._held.append(marker)
-        if self._takes_any or len(self._held) > 2 or (len(self._held) > 1 and fold(self._held[0].name) == name):
+        if (
+            self._takes_any
+            or len(self._held) > 2
+            or (len(self._held) > 1 and fold(self._held[0].name) == name)
+        ):
             held, self._held, self._takes_any = self._held, [], True
             return held
         return []
@@ -50,24 +60,27 @@ class Layout:
     """A model's needs, in samples of the stream."""
 
     start: int  # from an onset to its first window
-    stop: int  # and to the end of its last
     window: int
     step: float
+    count: int  # windows in a trial; 0 if the model does not say
     slides: bool
+
+    def offset(self, number: int) -> int:
+        return math.floor(number * self.step)
 
 
 class Slot(NamedTuple):
     """One window's place."""
 
     start: int
-    trial: int  # counts onsets from 1; 0 where there has been none since the last break
+    trial: int  # counts onsets from 1; 0 outside trials
     marker: str
 
 
 @dataclass
 class _Series:
     first: int
-    count: float
+    stop: float  # no window goes past this sample
     trial: int = 0
     marker: str = ""
     done: int = 0
@@ -79,7 +92,8 @@ class Schedule:
     def __init__(self, timeline: Timeline, layout: Layout, say: Callable[[str], None]) -> None:
         self._timeline, self._layout, self._say = timeline, layout, say
         self._waiting: deque[Marker] = deque(maxlen=_MOST_WAITING)
-        self._series = [_Series(0, math.inf)] * layout.slides
+        self._series = [_Series(0, math.inf)] if layout.slides else []
+        self._trial_length = layout.offset(max(layout.count, 1) - 1) + layout.window
         self.trials = 0
 
     def add(self, onset: Marker) -> None:
@@ -94,29 +108,32 @@ class Schedule:
             if (onset := timeline.sample_at(time)) is None:
                 self._say("A marker fell in a dropout, or came too late, and its trial was left out.")
                 continue
-            count = (layout.stop - layout.start - layout.window + 1) // layout.step + 1
+            first = onset + layout.start
             if layout.slides:
-                yield from self._windows(self._series.pop(), until=min(onset, timeline.settled))
-                count = math.inf
-            self._series.append(_Series(onset + layout.start, count, self.trials, name))
+                last = self._series[-1]
+                last.stop = max(onset, last.first + self._trial_length) if last.trial else onset
+            stop = math.inf if layout.slides else first + self._trial_length
+            self._series.append(_Series(first, stop, self.trials, name))
         for series in self._series:
-            yield from self._windows(series, timeline.settled)
-        self._series = [series for series in self._series if series.done < series.count]
+            yield from self._windows(series)
+        self._series = [each for each in self._series if self._next(each) + layout.window <= each.stop]
 
-    def _windows(self, series: _Series, until: int) -> Iterator[Slot]:
+    def _next(self, series: _Series) -> int:
+        return series.first + self._layout.offset(series.done)
+
+    def _windows(self, series: _Series) -> Iterator[Slot]:
         timeline, layout = self._timeline, self._layout
-        while series.done < series.count:
-            start = series.first + math.floor(series.done * layout.step)
-            if start + layout.window > until:
-                return
+        while (start := self._next(series)) + layout.window <= min(series.stop, timeline.settled):
             first, stop = timeline.stretch(start)
             onset = series.first - layout.start
             if first <= start and start + layout.window <= stop and (layout.slides or first <= onset):
+                in_trial = series.done < (layout.count or math.inf)
                 series.done += 1
-                yield Slot(start, series.trial, series.marker)
+                yield Slot(start, series.trial, series.marker) if in_trial else Slot(start, 0, "")
             elif layout.slides:
-                series.first, series.done, series.trial, series.marker = stop if first <= start else first, 0, 0, ""
+                series.first = stop if first <= start else first
+                series.done, series.trial, series.marker = 0, 0, ""
             else:
                 # After a break, nothing says how far into the trial a sample is.
-                series.count = 0
+                series.stop = start
                 self._say("A dropout cut a trial short, and its windows from there on were left out.")

@@ -1,4 +1,4 @@
-"""Joins `live` to its source: a file, a headset with a marker stream, or a headset and the page's pictures."""
+"""Joins `live` to its source: a file, a headset and its markers, or a headset and the page's pictures."""
 
 import time
 from typing import TYPE_CHECKING
@@ -24,7 +24,7 @@ _NEEDS_ONSETS = "This model reads a response that is locked to the stimulus, and
 def watch_file(
     predictor: Predictor, path: str, speed: float, options: DecodeOptions, viewer: Viewer, lines: bool
 ) -> None:
-    playback = Playback(path, predictor.settings, speed, predictor.model.channels)
+    playback = Playback(path, predictor.cutter.settings, speed, predictor.model.channels)
     if predictor.model.needs_onsets and not any(recording.events for recording in playback.recordings):
         raise UserError(
             f"{_NEEDS_ONSETS} {path} has no events. Give a file with markers, or name them with "

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from eeg2img_jax.data.readers.text import counted
-from eeg2img_jax.live.decoding import DecodeOptions, Decision, StreamDecoder
+from eeg2img_jax.live.decoding import Decision, DecodeOptions, StreamDecoder
 from eeg2img_jax.live.monitor import Monitor
 from eeg2img_jax.live.source import Marker, Source
 from eeg2img_jax.live.viewer import Viewer
@@ -34,7 +34,9 @@ class _Tally:
     right: int = 0
 
     def __str__(self) -> str:
-        return f"Single windows that matched their marker: {self.right:,} of {self.labelled:,}." * bool(self.labelled)
+        return f"Single windows that matched their marker: {self.right:,} of {self.labelled:,}." * bool(
+            self.labelled
+        )
 
 
 class Watcher:
@@ -58,7 +60,9 @@ class Watcher:
         """Returns when the source ends."""
         while self.step(other_markers()):
             if self._lines and self._source.silent_seconds > _PATIENCE_SECONDS:
-                raise RunError(f"{self._source.stream.name} has sent nothing for {_PATIENCE_SECONDS} s. Check the headset.")
+                raise RunError(
+                    f"{self._source.stream.name} has sent nothing for {_PATIENCE_SECONDS} s. Check it."
+                )
         ending = f"{self._source.stream.name} has ended, after {counted(self.decisions, 'window')}."
         self._viewer.status(f"{ending} {self._tally}".strip(), final=True)
 
@@ -66,7 +70,7 @@ class Watcher:
         if (chunk := self._source.pull()) is None:
             return False
         if self.monitor.take(chunk):
-            self._viewer.note("The signal has gaps. No window spans one.")
+            self._viewer.note("No window spans a dropout, or the end of a recording.")
         decision = None
         for decision in self._decoder.decide([*chunk.markers, *other_markers]):
             self.decisions += 1
@@ -104,7 +108,9 @@ class Watcher:
     def _show(self, decision: Decision) -> None:
         pooled, slot, layout = decision.pooled, decision.slot, self._decoder.layout
         likeliest = np.sort(np.argsort(-pooled.probabilities)[:_MOST_BARS])
-        evidence = f"From {counted(pooled.windows, 'window')}" + f" of {pooled.trials} trials" * (pooled.trials > 1)
+        evidence = f"From {counted(pooled.windows, 'window')}" + f" of {pooled.trials} trials" * (
+            pooled.trials > 1
+        )
         self._viewer.show(
             "decision",
             answer=decision.answer,
