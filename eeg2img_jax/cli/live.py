@@ -2,7 +2,9 @@
 
 import argparse
 import math
+import time
 from contextlib import nullcontext
+from typing import cast
 
 from eeg2img_jax.cli.streams import (
     add_pace_arguments,
@@ -63,14 +65,12 @@ def run(args: argparse.Namespace) -> None:
     from eeg2img_jax.runtime import console, startup
 
     startup.setup()
-    import time
-
     from eeg2img_jax.live.source import import_extra
 
     clock = time.monotonic if args.replay else import_extra("pylsl").local_clock
     if not args.no_page:
         import_extra("aiohttp")
-        from eeg2img_jax.live.server import open_page
+        from eeg2img_jax.live.server import Page, open_page
 
     from eeg2img_jax.live import start
     from eeg2img_jax.live.decoding import DecodeOptions, find_person
@@ -96,6 +96,8 @@ def run(args: argparse.Namespace) -> None:
             start.watch_file(predictor, args.replay, speed, options, viewer, args.no_page)
         elif pictures:
             pace = Pace(args.trials, args.show, args.pause)
-            start.watch_pictures(predictor, stream_options(args), pictures, pace, options, viewer)
+            start.watch_pictures(
+                predictor, stream_options(args), pictures, pace, options, cast("Page", viewer)
+            )
         else:
             start.watch_stream(predictor, stream_options(args), options, viewer, args.no_page)

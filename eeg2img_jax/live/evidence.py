@@ -51,7 +51,7 @@ class Evidence:
     def add(self, slot: Slot, logits: np.ndarray, code: np.ndarray, names_a_class: bool) -> Pooled:
         if self._layout.slides:
             return self._slide(slot, logits, code)
-        pool = self._pools[slot.marker] = self._pools.pop(slot.marker, None) or _Pool()
+        pool = self._pools[slot.marker] = self._pools.pop(slot.marker, _Pool())
         if len(self._pools) > _MOST_MARKERS:
             self._pools.popitem(last=False)
         if not (trial := next((each for each in pool.trials if each.number == slot.trial), None)):
@@ -63,7 +63,9 @@ class Evidence:
         trial.logits.append(logits * (min(self._layout.step / self._layout.window, 1) if trial.logits else 1))
         trial.codes.append(code)
         codes = [code for each in pool.trials for code in each.codes]
-        pooled = self._judge(np.sum([sum(each.logits) for each in pool.trials], 0), codes, len(pool.trials))
+        pooled = self._judge(
+            np.sum([row for each in pool.trials for row in each.logits], 0), codes, len(pool.trials)
+        )
         pool.is_sure = pooled.is_sure
         return pooled
 
