@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from eeg2img_jax.data.records import ImageSet, Windows
@@ -31,6 +31,19 @@ def samples(windows, part):
     return {(windows.recording[i], windows.start[i] + k) for i in part for k in range(LENGTH)}
 
 
+def is_ample(windows):
+    """Several trials in each recording, and several windows in each trial."""
+    return np.bincount(windows.trial).min() >= 2 and len(set(windows.trial)) >= 3 * len(windows.recordings)
+
+
+def allows(windows, kind):
+    """Whether there is anything of that kind to hold out, by the design alone."""
+    if kind == "time":
+        return True
+    unit = getattr(windows, kind)
+    return all(len(set(unit[windows.label == label])) >= 2 for label in set(windows.label))
+
+
 designs = st.builds(
     layout,
     st.integers(1, 4),
@@ -44,13 +57,17 @@ designs = st.builds(
 )
 
 
-@given(designs, st.sampled_from(KINDS[:-1]), st.integers(0, 99))
-def test_no_sample_crosses_into_the_test_part(windows, kind, seed):
+@pytest.mark.parametrize("kind", KINDS[:-1])
+@example(layout(3, 3, 9, overlap=4), 0)
+@given(designs, st.integers(0, 99))
+def test_no_sample_crosses_into_the_test_part(kind, windows, seed):
     splits = folds(windows, kind, seed)
+    assert splits or not (allows(windows, kind) and is_ample(windows))
     for split in splits:
         fitted = np.concatenate([split.train, split.validation])
         assert len(split.train) and len(split.validation) and len(split.test)
         assert len(set(fitted)) == len(fitted)
+        assert not samples(windows, split.train) & samples(windows, split.validation)
         assert not samples(windows, fitted) & samples(windows, split.test)
         if kind != "time":
             unit = getattr(windows, kind)
@@ -65,6 +82,7 @@ def test_auto_never_cuts_a_trial_or_lets_a_recording_stand_for_its_class(windows
         split = make_split(windows, "auto", seed)
     except UserError as error:
         assert "data.split" in str(error)
+        assert not (is_ample(windows) and (allows(windows, "recording") or len(windows.people) >= 3))
         return
     assert not set(windows.trial[split.train]) & set(windows.trial[split.test])
     assert set(windows.label[split.train]) == set(windows.label)
@@ -134,3 +152,43 @@ def test_a_fifth_of_each_image_class_is_held_out():
     training, heldout = split_images(ImageSet(np.arange(72), label, ("a", "b", "c")), 0)
     assert np.bincount(heldout.label).tolist() == [10, 4, 1]
     assert sorted([*training.pixels, *heldout.pixels]) == list(range(72))
+
+
+def test_a_person_who_is_a_class_gives_no_honest_split():
+    windows = layout(3, 4, 2)
+    windows = replace(windows, label=windows.person)
+    with pytest.raises(UserError, match="each person has one class"):
+        make_split(windows, "auto", 0)
+    for split in (
+        make_split(windows, "recording", 0),
+        make_split(replace(windows, test_recordings=(0, 4)), "auto", 0),
+    ):
+        assert split.mixed and "recognising the person" in split.description
+
+
+def test_groups_of_people_are_told_apart_on_new_people_only():
+    windows = layout(6, 3, 2)
+    split = make_split(replace(windows, label=windows.person % 2), "auto", 0)
+    assert (split.kind, split.mixed) == ("person", False) and "one class" in split.description
+
+
+def test_people_with_different_classes_make_a_split_mixed():
+    windows = layout(2, 4, 6)
+    split = make_split(replace(windows, label=windows.label + 3 * windows.person), "auto", 0)
+    assert split.mixed and "different classes" in split.description
+
+
+@pytest.mark.parametrize("fixed", [True, False])
+def test_a_fixed_order_of_the_classes_is_said(fixed):
+    windows = layout(12, 3, 1, one_class=True)
+    times = np.arange(36.0) if fixed else np.random.default_rng(0).random(36)
+    split = make_split(replace(windows, recorded_at=times), "auto", 0)
+    assert (split.kind, split.mixed, "same order" in split.description) == ("person", False, fixed)
+
+
+def test_a_recording_of_a_few_trials_is_no_test_part():
+    windows = layout(1, 4, 30, cuts=1)
+    windows = windows.take(np.flatnonzero(windows.trial < 93))
+    for seed in range(8):
+        split = make_split(windows, "auto", seed)
+        assert min(len(split.test), len(split.validation)) >= 30

@@ -1,3 +1,5 @@
+import copy
+
 import mne
 import numpy as np
 import pytest
@@ -13,10 +15,12 @@ from recording_files import (
     write_table,
 )
 
+from eeg2img_jax.config import data, reading
 from eeg2img_jax.data import collect, prepare
 from eeg2img_jax.data.for_model import Cutter
 from eeg2img_jax.data.prepare import load_windows
 from eeg2img_jax.data.readers import demo
+from eeg2img_jax.data.split import folds, make_split
 from eeg2img_jax.runtime.errors import UserError
 
 TRIALS = [(1, 0, "1"), (3, 0, "2"), (5, 0, "1"), (7, 0, "2"), (9, 0, "end")]
@@ -242,3 +246,56 @@ def test_demo(monkeypatch):
     monkeypatch.setattr(demo, "_package_folder", lambda name: None)
     with pytest.raises(UserError, match="pip install pyntbci"):
         windows_of("demo")
+
+
+@pytest.mark.parametrize("suffix", [".npy", ".npz"])
+def test_a_cache_that_is_damaged_at_the_same_size_is_not_used(tmp_path, monkeypatch, suffix):
+    monkeypatch.setenv("EEG2IMG_CACHE", str(tmp_path / "cache"))
+    whole = copy.deepcopy(vars(windows_of(write_set(tmp_path / "eeg"))))
+    (path,) = (tmp_path / "cache/windows").glob(f"*{suffix}")
+    for share in np.linspace(0.01, 0.99, 6):
+        content = bytearray(path.read_bytes())
+        content[int(share * len(content))] ^= 0x55
+        path.write_bytes(content)
+        np.testing.assert_equal(vars(windows_of(tmp_path / "eeg")), whole)
+
+
+@pytest.mark.parametrize("name", ["window", "step", "trial_start", "trial_seconds", "resample_hz", "rate_hz"])
+def test_any_number_gives_windows_or_a_short_error(name):
+    key, raw = (data.KEYS | reading.KEYS)[name], as_raw(signal(10), events=TRIALS[:4])
+    for value in (1e30, 1e308, -1e308, "inf", "nan"):
+        with pytest.raises(UserError, match=f"data.{name} must be"):
+            settings(**{name: value})
+    for value in (key.least, key.most, 1, 1e-300):
+        try:
+            assert len(load_windows(settings(**{name: value}), raw))
+        except UserError as error:
+            assert "data." in str(error)
+
+
+def test_data_test_names_the_test_part(tmp_path):
+    write_set(tmp_path, "{p}/{p}_{c}", people=("anna", "ben", "cy"))
+    for globs, kind, tested in (
+        ("BEN", "person", ["ben/ben_cat.edf", "ben/ben_dog.edf"]),
+        ("*/anna_c*, cy/cy_dog.edf", "recording", ["anna/anna_cat.edf", "cy/cy_dog.edf"]),
+    ):
+        windows = windows_of(tmp_path, test=globs)
+        (split,) = folds(windows, "auto", 0)
+        assert [windows.recordings[index] for index in np.unique(windows.recording[split.test])] == tested
+        assert (split.kind, split.mixed) == (kind, False) and "data.test" in split.description
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ({"test": "ben*,nobody*"}, r"nobody\*, which matches no recording"),
+        ({"test": "*"}, "matches every recording"),
+        ({"test": "ben*", "split": "window"}, "data.split=window does not"),
+        ({"test": "*_cat*"}, "must hold every class"),
+        ({"test": "ben_cat*"}, "one class only"),
+        ({"test": "ben_cat*,anna_dog*", "split": "person"}, "none of the test people"),
+    ],
+)
+def test_a_test_part_that_cannot_serve_is_refused(tmp_path, keys, cause):
+    with pytest.raises(UserError, match=cause):
+        make_split(windows_of(write_set(tmp_path), **keys), keys.get("split", "auto"), 0)

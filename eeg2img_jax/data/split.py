@@ -23,7 +23,7 @@ KINDS = ("person", "recording", "trial", "time", "window")  # from the strictest
 _TEST_PARTS, _VALIDATION_PARTS = 5, 8  # a fifth of the data, and about a tenth
 _NEVER_HELD_OUT = -1
 _Choice = TypeVar("_Choice")
-_LEAST_SHARE = 0.2
+_LEAST_SHARE = 0.4  # of what a part should hold
 _FEW_REPEATS = 20  # of a class in a recording
 _NEEDS = {
     "person": "two people who have the same classes",

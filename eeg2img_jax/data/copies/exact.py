@@ -65,7 +65,8 @@ def _probes(tape: Tape) -> tuple[np.ndarray, np.ndarray]:
         positions.append(chosen + tape.bounds[index])
         found.append(hashes[chosen])
     keys, first = np.unique(np.concatenate(found), return_index=True)
-    return keys, np.concatenate(positions)[first]
+    lively = keys != _hashes(np.zeros((len(tape.x), _COMPARED), np.float32), 1)[0][0]
+    return keys[lively], np.concatenate(positions)[first[lively]]
 
 
 def _candidates(tape: Tape) -> Matches:
