@@ -45,7 +45,8 @@ def main() -> None:
             seconds = time.process_time() - started
             steps = [np.diff(sorted(placed.values())) for placed in found.seconds.values()]
             print(
-                f"{make.__name__}, {count * SECONDS / 3600:g} h: {seconds:.1f} CPU s, {len(found.copies)} copies, "
+                f"{make.__name__}, {count * SECONDS / 3600:g} h: {seconds:.1f} CPU s, "
+                f"{len(found.copies)} copies, "
                 f"{sum(np.isclose(each, 0.25).all() for each in steps)} recordings put back in order"
             )
 

@@ -50,7 +50,7 @@ def label_for_training(
         from eeg2img_jax.data.label_table import apply_label_table
 
         origin = settings.label_table
-        labelled = apply_label_table(Path(origin).expanduser(), recordings, files)
+        labelled = apply_label_table(Path(origin).expanduser(), recordings, files, settings=settings)
     elif not settings.paired and (by_name := _naming_of_classes(recordings, files, naming, settings)):
         if unmatched := [file for file, name in zip(files, by_name.classes, strict=True) if not name]:
             raise UserError(

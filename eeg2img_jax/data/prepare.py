@@ -76,6 +76,11 @@ class Trials(NamedTuple):
 def find_trials(collection: Collection, settings: ConfigDict) -> Trials:
     """Labels the recordings, and leaves out what they hold twice."""
     recordings, handling, notes = label_for_training(collection.recordings, collection.files, settings)
+    added = [
+        replace(r, notes=r.notes[len(read.notes) :])
+        for r, read in zip(recordings, collection.recordings, strict=True)
+    ]
+    notes += replace(collection, recordings=added).notes()  # A label table adds notes on its alignment.
     tested = chosen_for_test(recordings, collection.files, settings.test)
     labelled = [recording for recording in recordings if recording.events]
     no_onsets = settings.paired and any(r.given_test is not None and not r.origins for r in labelled)

@@ -12,8 +12,6 @@ from eeg2img_jax.data.records import Recording
 
 Links = Int[np.ndarray, "links 3"]  # two segments, and the samples from the first's start to the second's
 
-_CHECKED_PAIRS = 200
-
 
 class Layout(NamedTuple):
     chain: Int[np.ndarray, " segments"]  # the first segment of those that overlap it, directly or not
@@ -27,35 +25,15 @@ def links_of_matches(tape: Tape, pairs: np.ndarray) -> Links:
     return np.c_[both, within[:, 0] - within[:, 1]]
 
 
-def correlation(tape: Tape, first: int, second: int, lag: int, trim: float = 0) -> float:
-    """Of two segments' slopes where they overlap, less the share `trim` at each end; NaN if too short."""
-    if lag < 0:
-        first, second, lag = second, first, -lag
-    a, b = tape.start[first] + lag, tape.start[second]
-    length = min(tape.stop[first] - a, tape.stop[second] - b)
-    skip = int(trim * length)
-    if length - 2 * skip < 8:
-        return np.nan
-    slopes = np.diff([tape.x[:, at + skip : at + length - skip].astype(float) for at in (a, b)])
-    slopes /= np.linalg.norm(slopes, axis=2, keepdims=True) + 1e-30
-    return float(np.prod(slopes, axis=0).sum() / max(np.square(slopes[0]).sum(), 1e-30))
-
-
 def links_of_origins(tape: Tape, recordings: Sequence[Recording]) -> Links:
-    """The overlaps that files state, if their signal bears them out: onsets are often made up, as 0, 1, 2."""
-    found = [np.zeros((0, 3), np.int64)]
+    """The overlaps that files state, which may be too short, or too altered, to find in the signal."""
+    found, sizes = [np.zeros((0, 3), np.int64)], tape.stop - tape.start
     for index, recording in enumerate(recordings):
-        segments = np.arange(*tape.segments_of(index).indices(len(tape.start)))
-        if len(recording.origins) != len(segments):
-            continue
-        order = segments[np.argsort(recording.origins, kind="stable")]
-        links = np.c_[order[:-1], order[1:], np.diff(np.sort(recording.origins))]
-        links = links[links[:, 2] < (tape.stop - tape.start)[links[:, 0]]]
-        fits = np.array([correlation(tape, *link) for link in links[:_CHECKED_PAIRS]])
-        fits = fits[np.isfinite(fits)]
-        # A response that all trials share also correlates, but not so well.
-        if not len(fits) or np.median(fits) > 0.8:
-            found.append(links)
+        own = tape.segments_of(index)
+        if len(recording.origins) == own.stop - own.start:
+            order = own.start + np.argsort(recording.origins, kind="stable")
+            links = np.c_[order[:-1], order[1:], np.diff(np.sort(recording.origins))]
+            found.append(links[links[:, 2] < sizes[links[:, 0]]])
     return np.concatenate(found)
 
 
