@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from ml_collections import ConfigDict
 
+from eeg2img_jax.data.readers import flicker_pictures
 from eeg2img_jax.data.readers.channels import channel_key
 from eeg2img_jax.data.readers.demo import demo_trials
 from eeg2img_jax.data.readers.paths import TABLES, find_recordings
@@ -78,6 +79,8 @@ def find_sources(eeg: Any, settings: ConfigDict) -> dict[str, Any]:
         raise UserError("data.eeg is not set. Give a file or folder of recordings: --config.data.eeg=DIR.")
     if eeg == "demo":
         return {"demo": demo_trials()}
+    if eeg == flicker_pictures.SOURCE:
+        return dict(flicker_pictures.flicker_recordings())
     found = find_recordings(Path(eeg).expanduser())
     if not settings.label_table:
         return found

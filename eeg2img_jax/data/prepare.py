@@ -83,8 +83,9 @@ def find_trials(collection: Collection, settings: ConfigDict) -> Trials:
     notes += replace(collection, recordings=added).notes()  # A label table adds notes on its alignment.
     tested = chosen_for_test(recordings, collection.files, settings.test)
     labelled = [recording for recording in recordings if recording.events]
-    no_onsets = settings.paired and any(r.given_test is not None and not r.origins for r in labelled)
-    if no_onsets or not (settings.tidy and labelled):
+    apart = [r for r in labelled if settings.paired and r.given_test is not None and not r.origins]
+    no_onsets = any(recording.in_trials for recording in apart)
+    if apart or not (settings.tidy and labelled):
         return Trials(recordings, replace(handling, no_onsets=no_onsets), notes, tested, {})
     unique = use_once(collection.recordings, recordings, collection.samples, usual_channels(labelled), tested)
     copies = tuple((recordings[copy].name, recordings[kept].name) for copy, kept in unique.copies.items())

@@ -18,6 +18,7 @@ from eeg2img_jax.data.prepare import find_trials, labelled_windows
 from eeg2img_jax.data.readers.channels import channel_key
 from eeg2img_jax.data.readers.text import distinct, natural_order
 from eeg2img_jax.data.split import make_split
+from eeg2img_jax.data.split_pictures import split_pictures
 from eeg2img_jax.runtime.errors import UserError
 
 _MEDIAN_VALUES = 2**25
@@ -32,7 +33,7 @@ def summarise(source: str, settings: ConfigDict) -> dict[str, Any]:
         found = find_trials(collection, settings)
         notes = [*found.handling.sentences(), *found.notes]
         windows, notes = labelled_windows(collection, found, settings)
-        split = None if settings.paired else make_split(windows, "auto", seed=0).kind
+        split = (split_pictures if settings.paired else make_split)(windows, "auto", 0).kind
     except UserError as error:
         problem = str(error)
     # Where nothing can be trained on, all that was read is described, save for copies.

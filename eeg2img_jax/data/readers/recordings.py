@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from eeg2img_jax.data.readers import arrays, mne_objects
+from eeg2img_jax.data.readers import arrays, mne_objects, things
 from eeg2img_jax.data.readers.fieldtrip import fieldtrip_structs, from_fieldtrip
 from eeg2img_jax.data.readers.paths import ARRAYS, TABLES, bids_root, events_beside, holds_events, suffix_of
 from eeg2img_jax.data.readers.signals import ReadOptions, checked
@@ -44,6 +44,8 @@ def _with_sidecars(path: Path, options: ReadOptions) -> list[Recording]:
         raise UserError(
             "holds events, not EEG. Give the recording: events named after it are found beside it."
         )
+    if things.is_things(path):
+        return things.read_things(path, options)
     if root := bids_root(path):
         from eeg2img_jax.data.readers.bids import Sidecars
 
