@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from eeg2img_jax.config import encoder, gan
+from eeg2img_jax.config import encoder, gan, pairs
 from eeg2img_jax.config.key import Key
 
 
@@ -29,6 +29,9 @@ ENCODERS = {
     "cformer": Part(f"{_NETWORKS}:CFORMER", {"encoder": encoder.KEYS}),
     "eegnet": Part(f"{_NETWORKS}:EEGNET", {"encoder": encoder.KEYS}),
     "thoughtviz": Part(f"{_NETWORKS}:THOUGHTVIZ", {"encoder": encoder.KEYS}),
+    "contrastive": Part(
+        "eeg2img_jax.encoders.contrastive:CONTRASTIVE", {"encoder": encoder.KEYS, "pairs": pairs.KEYS}
+    ),
 }
 
 DECODERS = {

@@ -1,0 +1,61 @@
+"""How much the drawings from test EEG are like the pictures that were seen."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import UInt8
+
+from eeg2img_jax.data.pairs import gallery_of
+from eeg2img_jax.evaluate.retrieval import Places, Task
+from eeg2img_jax.metrics.likeness import pixel_correlation, ssim, two_way_identification
+
+Pixels = UInt8[np.ndarray, "queries size size 3"]
+
+_MOST_RIVALS = 1000  # pictures beyond the drawings' own that two-way identification sets against them
+
+
+class Likeness(NamedTuple):
+    value: float
+    shuffled: float  # if each picture gets the drawing from the EEG of a random other picture
+
+
+@dataclass(frozen=True)
+class Drawings:
+    count: int
+    pixel_correlation: Likeness
+    ssim: Likeness
+    two_way_pixels: Likeness
+    two_way: Likeness | None  # by the judge, if there is one
+    two_way_interval: tuple[float, float]  # by the judge, or else by pixels
+
+
+def _others(truth: np.ndarray, seed: int) -> np.ndarray:
+    """For each query, a random one of another picture."""
+    order = np.argsort(truth, kind="stable")
+    first, count = np.searchsorted(truth[order], truth), np.bincount(truth)[truth]
+    place = np.random.default_rng(seed).integers(np.maximum(len(truth) - count, 1))
+    return order[(first + count + place) % len(truth)]
+
+
+def score_drawings(
+    task: Task, places: Places, drawn: Pixels, judge: Callable[[Pixels], np.ndarray] | None, seed: int
+) -> Drawings:
+    """`judge` gives features, from a network that took no part in training."""
+    own = task.truth[places]
+    rivals, other = np.union1d(own, np.arange(len(task.candidates))[:_MOST_RIVALS]), _others(own, seed)
+    truth, seen = np.searchsorted(rivals, own), gallery_of(task.windows).pixels[task.candidates[rivals]]
+
+    def both(score: Callable[..., np.ndarray], ours: np.ndarray, *rest: np.ndarray) -> Likeness:
+        return Likeness(float(score(ours, *rest).mean()), float(score(ours[other], *rest).mean()))
+
+    features = (judge(drawn), judge(seen)) if judge else (drawn, seen)
+    return Drawings(
+        count=len(drawn),
+        pixel_correlation=both(pixel_correlation, drawn, seen[truth]),
+        ssim=both(ssim, drawn, seen[truth]),
+        two_way_pixels=both(two_way_identification, drawn, seen, truth),
+        two_way=both(two_way_identification, *features, truth) if judge else None,
+        two_way_interval=task.share(two_way_identification(*features, truth), places).interval,
+    )

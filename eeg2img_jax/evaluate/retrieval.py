@@ -1,0 +1,132 @@
+"""How well the codes of test windows find their picture among all test pictures."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from eeg2img_jax.data.design import Indices, pair_ids
+from eeg2img_jax.data.pairs import pictures_of
+from eeg2img_jax.data.records import Windows
+from eeg2img_jax.data.split_pictures import blocks_of
+from eeg2img_jax.evaluate.intervals import Share, accuracy
+from eeg2img_jax.metrics.retrieval import pool_repeats, retrieval_ranks, two_way
+
+Codes = Float[np.ndarray, "queries code"]
+Places = Int[np.ndarray, " queries"]  # into `Task.tested`
+
+_LEAST_BLOCKS = 8  # fewer give no useful interval
+
+
+@dataclass(frozen=True)
+class Rates:
+    """The intervals hold for further pictures, seen by the people who were tested."""
+
+    queries: int
+    top1: Share
+    top5: Share
+    two_way: Share
+
+
+@dataclass(frozen=True)
+class Identification:
+    single: Rates
+    pooled: Rates  # all of a person's repeats of a picture together
+    by_person: dict[int, tuple[Rates, Rates]]  # single and pooled, by place in `Windows.people`
+    by_repeats: dict[int, Rates]
+    above_chance: bool
+
+
+@dataclass(frozen=True)
+class Task:
+    """Some windows, each to be matched with one of their pictures."""
+
+    windows: Windows
+    tested: Indices
+    embeddings: Float[np.ndarray, "pictures code"]
+
+    @cached_property
+    def candidates(self) -> Int[np.ndarray, " candidates"]:
+        return np.unique(pictures_of(self.windows)[self.tested])
+
+    @cached_property
+    def truth(self) -> Int[np.ndarray, " tested"]:
+        return np.searchsorted(self.candidates, pictures_of(self.windows)[self.tested])
+
+    @cached_property
+    def sitting(self) -> Int[np.ndarray, " tested"]:
+        """The same number for all of one person's repeats of one picture."""
+        return np.unique(pair_ids(self.windows.person[self.tested], self.truth), return_inverse=True)[1]
+
+    @cached_property
+    def blocks(self) -> Int[np.ndarray, " candidates"]:
+        """Numbered from 0. Pictures in one block share the EEG's drift."""
+        return np.unique(blocks_of(self.windows)[self.candidates], return_inverse=True)[1]
+
+    @property
+    def has_few_blocks(self) -> bool:
+        return self.blocks.max() + 1 < min(_LEAST_BLOCKS, len(self.candidates))
+
+    @cached_property
+    def _by_unit(self) -> Windows:
+        """The windows, with a whole block or picture as one trial: its queries are not independent."""
+        unit = np.zeros(len(self.windows), int)
+        unit[self.tested] = self.truth if self.has_few_blocks else self.blocks[self.truth]
+        same = np.zeros_like(unit)
+        return replace(self.windows, trial=unit, person=same, recording=same, label=same - 1)
+
+    def share(self, outcomes: np.ndarray, places: Places) -> Share:
+        return accuracy(outcomes, self._by_unit, self.tested[places])
+
+    def ranks(self, codes: Codes, places: Places) -> Int[np.ndarray, " queries"]:
+        return retrieval_ranks(codes, self.embeddings[self.candidates], self.truth[places])
+
+    def rates(self, ranks: Int[np.ndarray, " queries"], places: Places) -> Rates:
+        outcomes = ranks <= 1, ranks <= 5, two_way(ranks, len(self.candidates))
+        return Rates(len(ranks), *(self.share(outcome, places) for outcome in outcomes))
+
+
+def _by_repeats(task: Task, codes: Codes, seed: int) -> dict[int, Rates]:
+    """Random groups of 1, 2, 4 and so on, up to as many repeats as most pictures have. None share a trial."""
+    sizes = np.bincount(task.sitting)
+    order = np.lexsort((np.random.default_rng(seed).random(len(codes)), task.sitting))
+    sitting, usual = task.sitting[order], int(np.median(sizes))
+    repeat = np.arange(len(order)) - (np.cumsum(sizes) - sizes)[sitting]
+    result = {}
+    for count in sorted({2**power for power in range(usual.bit_length())} | {usual}):
+        used = repeat < sizes[sitting] // count * count
+        pooled, first = pool_repeats(codes[order[used]], pair_ids(sitting[used], repeat[used] // count))
+        result[count] = task.rates(task.ranks(pooled, order[used][first]), order[used][first])
+    return result
+
+
+def _beats_chance(task: Task, codes: Codes, overall: Rates) -> bool:
+    """A few blocks may drift the right way by luck. Pictures must then be told apart within a block."""
+    if not task.has_few_blocks:
+        return overall.two_way.low > 0.5
+    beaten = np.full(len(codes), 0.5)
+    for block in np.flatnonzero(np.bincount(task.blocks) > 1):
+        own, asked = np.flatnonzero(task.blocks == block), task.blocks[task.truth] == block
+        truth = np.searchsorted(own, task.truth[asked])
+        beaten[asked] = two_way(
+            retrieval_ranks(codes[asked], task.embeddings[task.candidates[own]], truth), len(own)
+        )
+    return task.share(beaten, np.arange(len(codes))).low > 0.5
+
+
+def identify(task: Task, codes: Codes, seed: int) -> Identification:
+    """`codes` has a row for each of `task.tested`."""
+    everything, (pooled, first) = np.arange(len(codes)), pool_repeats(codes, task.sitting)
+    ranked = (task.ranks(codes, everything), everything), (task.ranks(pooled, first), first)
+    person = task.windows.person[task.tested]
+
+    def of(index: int) -> tuple[Rates, Rates]:
+        single, together = (task.rates(r[person[p] == index], p[person[p] == index]) for r, p in ranked)
+        return single, together
+
+    by_person = {index: of(index) for index in np.unique(person).tolist()}
+    single, together = (task.rates(*pair) for pair in ranked)
+    return Identification(
+        single, together, by_person, _by_repeats(task, codes, seed), _beats_chance(task, codes, single)
+    )
