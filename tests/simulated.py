@@ -14,6 +14,7 @@ from eeg2img_jax.config import load_config
 ROOT = Path(__file__).parents[1]
 CLASSES = ("Apple", "Car", "Dog")
 CHANNELS = ("AF3", "F7", "O1", "O2")
+NETWORK = {"encoder.model": "sourceformer"}  # for tests that need the encoder to train in steps
 TINY = {
     "data.window": 32,
     "data.step": 32,
@@ -86,3 +87,30 @@ def start(*words, env=None, **options):
 
 def file_bytes(folder):
     return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def evoked_session(classes, seed, gain=1.0, rhythm=False, lead=77):
+    """A table at 128 Hz with a trial each second, marked on its first sample. Each class has a waveform,
+    or with `rhythm` a frequency of its own."""
+    import pandas as pd
+
+    random, samples = np.random.default_rng(seed), lead + 128 * (len(classes) + 1)
+    time = np.arange(128) / 128
+    x, marker = random.normal(0, 10, (len(CHANNELS), samples)), np.full(samples, "", object)
+    for start, k in zip(range(lead, samples, 128), classes, strict=False):
+        wave = np.exp(-np.square((time - 0.2 * (k + 1)) / 0.05))
+        wave = np.sin(2 * np.pi * (9 * (k + 1) * time + random.random())) if rhythm else wave
+        x[:, start : start + 128] += 12 * gain * wave
+        marker[start] = CLASSES[k]
+    return pd.DataFrame(
+        {"time": np.arange(samples) / 128, **dict(zip(CHANNELS, x.round(2), strict=True)), "marker": marker}
+    )
+
+
+def write_study(folder, counts=(12, 12, 12), **options):
+    """Four sessions of the person anna, each with `counts` trials of the classes."""
+    folder.mkdir(parents=True)
+    for run in range(4):
+        order = np.random.default_rng(run).permutation(np.repeat(np.arange(3), counts))
+        evoked_session(order, run, **options).to_csv(folder / f"anna_run{run}.csv", index=False)
+    return folder

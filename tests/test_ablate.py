@@ -5,13 +5,12 @@ import pytest
 from scipy import stats
 from simulated import file_bytes, flags, tiny_changes
 
-from eeg2img_jax.ablate.paper_tables import paper_tables
-from eeg2img_jax.ablate.statistics import paired_difference, summarise
-from eeg2img_jax.ablate.tables import answer
 from eeg2img_jax.cli import main
 from eeg2img_jax.config import load_config, override
 from eeg2img_jax.config.ablation import load_ablation
+from eeg2img_jax.evaluate.comparison import Variant, paired_difference, summarise
 from eeg2img_jax.report import published
+from eeg2img_jax.report.ablation_tables import answer, paper_tables
 from eeg2img_jax.runtime.files import read_json
 
 ODD_NAMES = """
@@ -24,20 +23,26 @@ def get_config():
 """
 
 
+KID = ("images", "kid")
+
+
 def runs(kids):
-    return [{"seed": seed, "split": "window", "images": {"kid": kid}} for seed, kid in enumerate(kids)]
+    return [{KID: kid} for kid in kids]
+
+
+def variant(kids, reference=None):
+    return Variant(
+        {}, kids, summarise(runs(kids)), reference and paired_difference(runs(kids), runs(reference))
+    )
 
 
 def test_paired_intervals_are_those_of_a_paired_t_test():
     ours, reference = [0.3, 0.52, 0.91], [0.2, 0.4, 0.8]
-    difference = paired_difference(runs(ours), runs(reference))
-    assert difference["interval"]["images"]["kid"] == pytest.approx(
+    found = variant(ours, reference)
+    assert found.difference[KID].interval == pytest.approx(
         stats.ttest_rel(ours, reference).confidence_interval()
     )
-    assert summarise(runs(ours))["mean"] == {
-        "split": "window",
-        "images": {"kid": pytest.approx(np.mean(ours))},
-    }
+    assert found.summary[KID].mean == pytest.approx(np.mean(ours))
 
 
 @pytest.mark.parametrize(
@@ -45,29 +50,24 @@ def test_paired_intervals_are_those_of_a_paired_t_test():
     [([0.3, 0.52, 0.91], "worse in KID"), ([0.1, 0.31, 0.7], "better in KID"), ([0.3, 0.3, 0.9], "No score")],
 )
 def test_the_answer_names_only_differences_beyond_the_spread(kids, words):
-    reference = runs([0.2, 0.4, 0.8])
-    variants = {"a": {"seeds": reference}, "b": {"difference": paired_difference(runs(kids), reference)}}
-    assert words in answer(variants)[0]
+    reference = [0.2, 0.4, 0.8]
+    assert words in answer({"a": variant(reference), "b": variant(kids, reference)})[0]
 
 
 def test_one_seed_names_the_leader_and_claims_no_more():
-    variants = {name: {"seeds": runs([kid]), **summarise(runs([kid]))} for name, kid in (("a", 2), ("b", 1))}
-    assert answer(variants)[0].startswith("b leads in KID. One seed cannot tell")
+    assert answer({"a": variant([2]), "b": variant([1])})[0].startswith(
+        "b leads in KID. One seed cannot tell"
+    )
 
 
 def test_the_papers_tables_stand_beside_ours():
-    by_class = {name.lower(): 0.25 for name in published.DIVERSITY}
-    images = {
-        "diversity": 0.25,
-        "diversity_by_class": by_class,
-        "inception_score": 3,
-        "inception_score_all": 4,
-    }
-    first, second = paper_tables(
-        {"paper": {"mean": {"images": images, "generator": {"steps": 9}}}}, load_config("paper")
-    )
-    assert first["rows"][-1] == ["Mean", "0.6501", "0.7897", "0.2500"]
-    assert second["rows"] == [["paper", "5.10", "4.00", "4.62", "3.00"]]
+    numbers = {("images", "diversity_by_class", name.lower()): 0.25 for name in published.DIVERSITY}
+    numbers |= {("images", "diversity"): 0.25, ("generator", "steps"): 9}
+    numbers |= {("images", "inception_score"): 3, ("images", "inception_score_all"): 4}
+    first, second = paper_tables({"paper": summarise([numbers])}, 32)
+    assert first.rows[0] == ["apple", "0.7213", "0.8497", "0.2500"]
+    assert first.rows[-1] == ["Mean", "0.6501", "0.7897", "0.2500"]
+    assert second.rows[:2] == [["paper", "4.00", "3.00"], ["The paper, published", "5.10", "4.62"]]
 
 
 def test_methods_differ_in_the_generator_alone():
@@ -99,7 +99,7 @@ def test_an_ablation_shares_stages_resumes_and_keeps_names_as_text(tiny_data, tm
     assert [scores["seed"] for scores in first["seeds"]] == [0, 1]
     assert second["difference"]["mean"]["encoder"]["accuracy"] == 0
     assert len(second["interval"]["images"]["class_accuracy"]) == 2
-    assert len(list(workdir.glob("shared/encoder-*"))) == 2
+    assert len(list(workdir.glob("shared/classifier-*"))) == 2
     assert len(list(workdir.glob("variants/*/seed-*/model"))) == 4
     assert "'=1+1" in [
         row[0] for row in csv.reader((workdir / "ablation.csv").read_text("utf-8").splitlines())
@@ -110,6 +110,9 @@ def test_an_ablation_shares_stages_resumes_and_keeps_names_as_text(tiny_data, tm
         ("report.html", "<script>"),
     ):
         assert danger not in (workdir / name).read_text("utf-8")
+
+    assert str(tmp_path) not in (workdir / "report.html").read_text("utf-8")
+    assert "seed" not in first["mean"] and "judge_method" not in first["mean"]["images"]
 
     before = file_bytes(workdir)
     main(words)

@@ -4,14 +4,15 @@ import json
 import shlex
 import shutil
 
+import numpy as np
 import pytest
 from PIL import Image
+from scipy import stats
 from simulated import ROOT, flags, tiny_changes
 
 from eeg2img_jax.cli import main
 from eeg2img_jax.config import flatten, load_config, repeat_command
 from eeg2img_jax.config.ablation import load_ablation
-from eeg2img_jax.pipeline.scores import against_chance
 from eeg2img_jax.runtime.errors import UserError
 from eeg2img_jax.runtime.files import read_json
 
@@ -21,9 +22,11 @@ def test_a_run_learns_a_planted_signal_and_writes_its_results(tiny_run):
     assert (scores["split"], scores["mixed"], scores["chance"]) == ("person", False, 1 / 3)
     assert scores["encoder"]["accuracy"] > 0.9
     assert scores["classifier"]["accuracy"] > 0.9
-    assert 0 <= scores["images"]["diversity"] <= 1 and "fid" not in scores["images"]
+    spread = stats.entropy(scores["images"]["confusion"], axis=1).mean() / np.log(3)
+    assert scores["images"]["diversity_judge"] == pytest.approx(spread, abs=1e-5)
+    assert "fid" not in scores["images"]
     rows = [json.loads(line) for line in (tiny_run / "metrics.jsonl").read_text().splitlines()]
-    assert [row["stage"] for row in rows if row["step"] == 20] == ["encoder", "classifier", "gan", "judge"]
+    assert [row["stage"] for row in rows if row["step"] == 20] == ["classifier", "gan", "judge"]
     assert Image.open(tiny_run / "samples.png").height > 3 * 32
     assert list(tiny_run.glob("tensorboard/gan/events*"))
 
@@ -44,7 +47,7 @@ def test_a_finished_run_is_not_done_again(tiny_data, tiny_run, tmp_path, capfd):
         ({"gan.widht": 3}, ["gan.widht", "Did you mean gan.width?"]),
         ({"gan.steps": "many"}, ["gan.steps must be a whole number"]),
         ({"data.image_size": 48}, ["32, 64, 128"]),
-        ({"data.window": 4}, ["too short", "data.window"]),
+        ({"data.window": 4, "encoder.model": "eegnet"}, ["too short", "data.window"]),
         (
             {"gan.adversarial_weight": 0, "gan.class_weight": 0, "gan.anchor_weight": 0},
             ["gan.adversarial_weight"],
@@ -100,9 +103,3 @@ def test_the_repeat_command_gives_the_same_config():
     _, _, _, preset, *words = shlex.split(repeat_command("train", config))
     changes = dict(word.removeprefix("--config.").split("=", 1) for word in words)
     assert flatten(load_config(preset, changes)) == flatten(config)
-
-
-def test_accuracy_is_put_beside_chance():
-    assert "cannot be told from chance, 10.0%" in against_chance(0.11, (0.09, 0.13), 0.1, 0.1)
-    assert "80.0 points above chance" in against_chance(0.9, (0.85, 0.95), 0.1, 0.1)
-    assert "cannot be told from" in against_chance(0.8, (0.75, 0.85), 0.5, 0.8)

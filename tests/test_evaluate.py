@@ -8,10 +8,14 @@ import pytest
 
 from eeg2img_jax import metrics
 from eeg2img_jax.config import default_config, override
-from eeg2img_jax.data.records import ImageSet, Split
-from eeg2img_jax.evaluate import evaluate_images, tally
-from eeg2img_jax.evaluate import images as image_scores
+from eeg2img_jax.data.records import ImageSet, Split, Windows
+from eeg2img_jax.evaluate import tally
+from eeg2img_jax.evaluate.images import evaluate_images
+from eeg2img_jax.evaluate.judges import Judge, Judges, limit_real
+from eeg2img_jax.evaluate.plain import from_plain, to_plain
+from eeg2img_jax.evaluate.results import ImageScores
 from eeg2img_jax.evaluate.sampling import match_reference
+from eeg2img_jax.vision.weights import INCEPTION
 
 CLASSES = ("a", "b", "c", "d")
 TEMPLATES = np.random.default_rng(0).uniform(60, 195, (4, 4, 4, 3))
@@ -33,16 +37,14 @@ def classify(pixels):
     return features, -np.square(pixels[:, None] - TEMPLATES).mean(axis=(2, 3, 4)) / 100
 
 
-@pytest.fixture(autouse=True)
-def small_network(monkeypatch):
-    """Pixels stand in for Inception's features. test_score.py runs the real network."""
-    network = SimpleNamespace(
-        features=lambda pixels: classify(pixels)[0],
-        cached_features=lambda pixels: classify(pixels)[0],
-        logits=lambda features: classify((40 * (features + 3)).reshape(-1, 4, 4, 3))[1],
-    )
-    monkeypatch.setattr(image_scores, "find_weights", lambda folder: None)
-    monkeypatch.setattr(image_scores, "Inception", lambda weights: network)
+# Pixels stand in for a pretrained network's features. test_score.py runs the real ones.
+NETWORK = SimpleNamespace(
+    release=INCEPTION,
+    method="none",
+    features=lambda pixels: classify(pixels)[0],
+    cached_features=lambda pixels: classify(pixels)[0],
+    logits=lambda features: classify((40 * (features + 3)).reshape(-1, 4, 4, 3))[1],
+)
 
 
 def honest(indices, repeat=0):
@@ -50,22 +52,35 @@ def honest(indices, repeat=0):
 
 
 def run(
-    draw=honest, *, has_noise=False, test=TEST, predicted=LABEL, real=(TRAINING, HELDOUT), seed=0, **keys
+    draw=honest,
+    *,
+    has_noise=False,
+    test=TEST,
+    predicted=LABEL,
+    real=(TRAINING, HELDOUT),
+    seed=0,
+    trial=None,
+    **keys,
 ):
     settings = override(default_config(), {f"eval.{name}": value for name, value in keys.items()}).eval
-    return evaluate_images(
+    judges, zeros = Judges(Judge(*real, local=classify)), np.zeros(600, int)
+    if settings.pretrained:
+        judge = Judge(*limit_real(*real, settings.real_images or 5000, seed), NETWORK)
+        judges = Judges(judge, NETWORK, judge)
+    origin = zeros, zeros, np.arange(600) if trial is None else trial, np.arange(600)
+    scores, evidence = evaluate_images(
         draw=draw,
         has_noise=has_noise,
-        windows=SimpleNamespace(label=LABEL, classes=CLASSES),
+        windows=Windows(zeros[:, None, None], LABEL, *origin, CLASSES, ("Oz",), ("",), ("",), 1, zeros[:1]),
         split=Split("trial", TRAIN, TRAIN[:0], test, False, ""),
         predicted=predicted,
-        training_images=real[0],
-        heldout_images=real[1],
+        judges=judges,
         paper_classifier=classify,
-        local_judge=None if settings.pretrained else classify,
         settings=settings,
         seed=seed,
     )
+    assert from_plain(to_plain(scores), ImageScores) == scores
+    return SimpleNamespace(scores=to_plain(scores), **vars(evidence))
 
 
 def alarms(scores):
@@ -94,7 +109,9 @@ def test_each_failure_raises_its_own_alarm_and_no_other(name, pretrained):
     scores = run(draw, pretrained=pretrained).scores
     assert alarms(scores) == expected
     assert scores["judge_accuracy"] == 1
-    assert ("fid" in scores) == ("inception_score" in scores) == pretrained
+    assert ("fid" in scores) == ("inception_score" in scores) == ("dino_kid" in scores) == pretrained
+    if pretrained:  # both judges are one network here
+        assert all(scores[f"dino_{key}"] == scores[key] for key in ("kid", "class_accuracy", "copied"))
 
 
 def test_the_papers_scores_and_fid_miss_the_wrong_class():
@@ -184,3 +201,15 @@ def test_tallies_stay_small_and_give_the_scores_of_the_whole(monkeypatch):
     whole = metrics.fid(x, 2 * x)
     assert metrics.frechet_distance(features.moments(), metrics.moments(2 * x)) == pytest.approx(whole)
     assert logits.scores().mean() == pytest.approx(float(metrics.inception_score(x, seed=3)[0]), rel=1e-5)
+
+
+def test_windows_of_one_trial_do_not_count_as_independent():
+    trial = np.arange(600) // 40 * 4 + LABEL  # ten windows each, which are all drawn alike
+
+    def draw(indices, repeat=0):
+        return pictures((LABEL[indices] + (trial[indices] % 3 == 0)) % 4, trial[indices])
+
+    apart, together = run(draw).scores, run(draw, trial=trial).scores
+    assert together["class_accuracy"] == apart["class_accuracy"] == pytest.approx(2 / 3)
+    for name in ("class_accuracy", "kid", "fid"):
+        assert together[f"{name}_std"] > 1.3 * apart[f"{name}_std"], name

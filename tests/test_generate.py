@@ -100,7 +100,7 @@ def test_nothing_is_replaced_unless_asked(model, edf, tmp_path, capsys):
     out = tmp_path / "out"
     rows = generate(out, model, edf)
     (out / "images" / "mine.txt").write_text("mine")
-    for name in ("manifest.csv", "contact_sheet.png", rows[0]["file"]):
+    for name in ("manifest.csv", "predictions.csv", "contact_sheet.png", rows[0]["file"]):
         before = file_bytes(out)
         assert f"already holds {name}" in refusal(capsys, out, model, edf, "--seed", 1)
         assert file_bytes(out) == before
@@ -139,7 +139,8 @@ def test_a_doubtful_model_is_marked(model, edf, tmp_path, capsys, mixed, above_c
 
     edit_facts(model, change)
     generate(tmp_path / "out", model, edf, "--pool")
-    assert mark in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert [each for each in ("MIXED", "AT CHANCE") if each in printed] == [mark] * bool(mark)
     first_line = np.asarray(Image.open(tmp_path / "out" / "contact_sheet.png"), int)[:36]
     assert (first_line[..., 0] - first_line[..., 1] > 100).any() == bool(mark)
 
@@ -174,3 +175,39 @@ def test_the_command_imports_no_training_library(model, edf, tmp_path):
     )
     command = [sys.executable, "-c", code, "generate", model, edf, "--out", tmp_path / "out"]
     assert subprocess.check_output(command, text=True).splitlines()[-1] == "set()"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda facts: facts.update(window=64),
+        lambda facts: facts.update(window="long"),
+        lambda facts: facts.update(rate_hz=0),
+        lambda facts: facts.update(rate_hz=256),
+        lambda facts: facts["classes"].pop(),
+        lambda facts: facts["channels"].append("Pz"),
+        lambda facts: facts.update(scores={}),
+        lambda facts: facts["scores"]["encoder"].update(accuracy=None),
+        lambda facts: facts["config"]["gan"].update(width=9),
+    ],
+)
+def test_an_edited_model_is_refused_in_a_line(model, edf, tmp_path, capsys, change):
+    edit_facts(model, change)
+    assert "is damaged" in refusal(capsys, tmp_path / "out", model, edf)
+
+
+def test_a_model_that_lacks_a_later_key_loads(model):
+    edit_facts(model, lambda facts: [facts["config"].pop("report"), facts["config"]["data"].pop("tidy")])
+    assert eeg2img.load_model(model)[0].config["data"]["tidy"] is False
+
+
+def test_misses_are_marked_and_counted(model, edf, tmp_path, capsys):
+    def red_frames(out):
+        pixels = np.asarray(Image.open(out / "contact_sheet.png"), int)
+        return (pixels == (198, 40, 40)).all(-1).sum()
+
+    for name, accuracy in (("Apple", "100.0%"), ("Dog", "0.0%")):
+        copy = shutil.copy(edf, tmp_path / f"anna_{name}.edf")
+        generate(tmp_path / name, model, copy, "--config.data.pattern={person}_{class}")
+        assert f"balanced accuracy is {accuracy}" in capsys.readouterr().out
+    assert red_frames(tmp_path / "Apple") == 0 < red_frames(tmp_path / "Dog")

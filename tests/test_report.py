@@ -16,8 +16,12 @@ from simulated import file_bytes, tiny_config
 from eeg2img_jax import report
 from eeg2img_jax.audit import run_audit
 from eeg2img_jax.data.records import Split, Windows
-from eeg2img_jax.evaluate import ImageEvidence
+from eeg2img_jax.evaluate.images import ImageEvidence
+from eeg2img_jax.evaluate.plain import from_plain
+from eeg2img_jax.evaluate.responses import class_responses
+from eeg2img_jax.evaluate.results import RunScores
 from eeg2img_jax.report.run_page import opening
+from eeg2img_jax.report.summary import encoder_sentence, scores_document
 
 SCRIPT, FORMULA, ARABIC = "<script>x</script>", "=1+1", "تسجيل.edf"
 NAMES = (SCRIPT, FORMULA, "تفاحة", "猫", r"$\broken{$", "_hidden", "../up", "long" * 30, "Apple")
@@ -42,6 +46,10 @@ def scores(tiny_run):
     return json.loads((tiny_run / "scores.json").read_bytes())
 
 
+def typed(scores):
+    return from_plain(scores, RunScores)
+
+
 def large_run(workdir):
     """Simulated evidence of a mixed run: 40 awkward classes, 64 channels, 45,000 windows, every score."""
     config, scores = (json.loads((workdir / name).read_bytes()) for name in ("config.json", "scores.json"))
@@ -59,7 +67,7 @@ def large_run(workdir):
     judged = np.where(shown % 7, label[shown], 0)
     by_class = dict.fromkeys(classes, 0.25)
     scores |= {"split": "window", "mixed": True, "split_description": split.description}
-    honest = {"split": "person", "accuracy": dict.fromkeys(scores["baselines"]["names"], 0.027)}
+    honest = {"split": "person", "balanced_accuracy": dict.fromkeys(scores["baselines"]["names"], 0.027)}
     scores["baselines"]["honest"] = honest | {"description": "5 of 23 people are held out whole."}
     images = scores["images"]
     images |= {"diversity_by_class": by_class, "diversity_real_by_class": by_class}
@@ -70,18 +78,19 @@ def large_run(workdir):
         "fid": 123.4,
         "kid": 0.05,
     }.items():
-        images |= {name: value, f"{name}_std": 0.01, f"{name}_real": None}
+        images |= {name: value, f"{name}_std": 0.01, f"{name}_real": None, f"{name}_method": {}}
     return report.RunEvidence(
         config=config,
         command=f"eeg2img --config.data.classes='{SCRIPT}'",
-        scores=scores,
+        scores=typed(scores),
         history=[json.loads(line) for line in (workdir / "metrics.jsonl").read_text().splitlines()],
         windows=windows,
-        split=split,
+        parts={"train": split.train, "validation": split.validation, "test": split.test},
+        responses=class_responses(windows, split.train[:400], 0),
         codes=random.normal(size=(len(index), 8)) + 3 * random.normal(size=(40, 8))[label],
         predicted=label,
         samples=report.Samples(shown, label[shown], judged, pixels),
-        images=ImageEvidence(images, shown, judged, pixels[:8], pixels[8:16], np.linspace(0, 1, 8)),
+        images=ImageEvidence(shown, judged, pixels[:8], pixels[8:16], np.linspace(0, 1, 8)),
     )
 
 
@@ -109,7 +118,7 @@ def ablation_report(tmp_path_factory):
 def audit_report(tiny_data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("audit")
     audit = run_audit(tiny_config(tiny_data, {"audit.steps": 0, "audit.permutations": 199}), folder)
-    audit["data"] |= {"classes": NAMES, "people": [ARABIC]}
+    audit["data"] |= {"classes": NAMES, "channels": [ARABIC]}
     report.write_audit_report(folder, audit, "eeg2img audit")
     return folder
 
@@ -121,7 +130,7 @@ def test_an_audit_report_holds_all_that_the_audit_says(audit_report):
 
 
 def test_the_summary_of_a_mixed_run_gives_the_honest_figure(tiny_run):
-    summary = report.summarise_run(large_run(tiny_run).scores)
+    summary = report.summarise_run(scores_document(large_run(tiny_run).scores))
     for words in (
         "(MIXED): Recordings are shared.",
         "honest split, by person: channel means 2.7%",
@@ -132,7 +141,7 @@ def test_the_summary_of_a_mixed_run_gives_the_honest_figure(tiny_run):
 
 def test_a_run_report_holds_its_scores_and_figures(tiny_run, scores):
     page = Page(tiny_run / "report.html")
-    for words in (*opening(scores), scores["encoder"]["sentence"], "0.6501", "4.62", "are left out"):
+    for words in (*opening(typed(scores)), scores["encoder"]["sentence"], "0.6501", "4.62", "are left out"):
         assert words in page.text
     assert "MIXED" not in page.text
     pictures = sorted((tiny_run / "figures").glob("*.png"))
@@ -180,7 +189,7 @@ def test_the_same_run_gives_the_same_bytes(tiny_run, large_report, tmp_path):
 def test_the_opening_says_what_is_not_shown(scores, split, mixed, above_chance, words):
     scores |= {"split": split, "mixed": mixed}
     scores["encoder"]["above_chance"] = above_chance
-    shows, does_not = opening(scores)
+    shows, does_not = opening(typed(scores))
     assert words in does_not
     assert ("not clearly above" in shows) != above_chance
 
@@ -236,3 +245,19 @@ def test_chromium_shows_the_page_with_no_error_and_no_request(request, tmp_path,
     assert "CONSOLE" not in shown.stderr
     found = json.loads(re.search("<title>(.*?)</title>", shown.stdout)[1])
     assert found == {"overflow": 0, "broken": 0, "requests": 0, "scripts": 0, "shows_names": True}
+
+
+def test_a_margin_is_taken_from_the_number_that_it_names(scores):
+    encoder = scores["encoder"]
+    encoder["balanced_accuracy_method"] |= {"value": 0.631, "low": 0.6, "high": 0.66}
+    scores |= {"chance": 0.5, "majority": 0.516}
+    encoder |= {"balanced_chance": 0.5, "accuracy": 0.631, "accuracy_interval": [0.6, 0.66]}
+    assert "13.1 points above chance, 50.0%" in encoder_sentence(typed(scores))
+    del encoder["balanced_accuracy_method"]  # as format 1 has it
+    assert "11.5 points above 51.6% for always naming the commonest" in encoder_sentence(typed(scores))
+
+
+def test_a_local_judge_is_not_said_to_see_the_class(tiny_run):
+    text = Page(tiny_run / "report.html").text
+    assert "sorted into the right class by a local judge" in text and "show the right class" not in text
+    assert "near copies" in text

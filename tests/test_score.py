@@ -8,7 +8,7 @@ from sklearn.datasets import load_sample_image
 from eeg2img_jax import metrics
 from eeg2img_jax.cli import main
 from eeg2img_jax.runtime.errors import UserError
-from eeg2img_jax.vision.pretrained import Inception, resize
+from eeg2img_jax.vision.pretrained import Inception
 from eeg2img_jax.vision.weights import find_weights
 
 
@@ -40,10 +40,12 @@ def score(folders, *flags, images="out"):
 def test_json_holds_what_the_pure_functions_give(folders, weights, capsys):
     score(folders, "--json", "--weights", str(weights.parent))
     scores, inception = json.loads(capsys.readouterr().out), Inception(weights)
-    x, y = (inception.features(np.stack([*map(resize, crops(name))])) for name in ("china.jpg", "flower.jpg"))
+    x, y = (
+        inception.features(np.stack([*map(Inception.resize, crops(name))]))
+        for name in ("china.jpg", "flower.jpg")
+    )
     assert scores["fid"] == pytest.approx(metrics.fid(x, y), rel=1e-4)
     assert scores["kid"] == pytest.approx(float(metrics.kid(x, y)), rel=1e-3)
-    assert scores["inception_score"] == pytest.approx(1)  # one image in each split
     assert scores["fid_std"] > 0 < scores["fid_real"]
     expected = {"network": "timm/inception_v3.tv_in1k", "samples": 4, "real_samples": 2, "seed": 0}
     assert scores["fid_method"].items() >= expected.items()
@@ -52,9 +54,9 @@ def test_json_holds_what_the_pure_functions_give(folders, weights, capsys):
 def test_a_folder_is_at_no_distance_from_itself(folders, weights, capsys):
     score(folders, "--samples", "2", images="real")
     lines = capsys.readouterr().out.splitlines()
-    name, fid, spread, real = lines[2].split()
+    name, fid, spread, real = next(line for line in lines if line.startswith("FID")).split()
     assert (name, float(fid), spread, real) == ("FID", pytest.approx(0, abs=1e-3), "-", "-")
-    assert "2 images against 2 real ones" in lines[7]
+    assert "2 images against 2 real ones" in "".join(lines) and lines[1].startswith("KID by DINOv2")
 
 
 @pytest.mark.parametrize(
@@ -75,3 +77,23 @@ def test_mistakes_exit_2(folders, capsys, images, flags, message):
         score(folders, *flags, images=images)
     assert stop.value.code == 2
     assert message in capsys.readouterr().err
+
+
+def test_the_inception_score_is_that_of_the_logits(tmp_path, weights):
+    from eeg2img_jax.evaluate import score_folders
+
+    images = [
+        crop[::side, ::side]
+        for name in ("china.jpg", "flower.jpg")
+        for crop in crops(name)
+        for side in (1, 2, 3)
+    ]
+    for index, image in enumerate(images[:20]):
+        Image.fromarray(image).save(tmp_path / f"{index:02d}.png")
+    scores, inception = score_folders(tmp_path, tmp_path, weights=weights.parent), Inception(weights)
+    order = np.random.default_rng(0).permutation(20)
+    logits = inception.logits(
+        inception.cached_features(np.stack([Inception.resize(images[i]) for i in order]))
+    )
+    assert scores["inception_score"] == pytest.approx(float(metrics.inception_score(logits)[0]), rel=1e-3)
+    assert scores["inception_score"] > 1.1 and "dino_kid" not in scores

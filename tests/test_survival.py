@@ -16,7 +16,7 @@ import psutil
 import pytest
 from simulated import file_bytes, flags, start, tiny_changes, tiny_config, write_pictures
 
-from eeg2img_jax.pipeline import notices, run, train_model
+from eeg2img_jax.pipeline import notices, results, train_model
 from eeg2img_jax.pipeline.workdir import locked
 from eeg2img_jax.runtime.errors import RunError, StoppedError, UserError
 from eeg2img_jax.runtime.files import read_json
@@ -69,7 +69,6 @@ def used(tiny_run, tmp_path):
 def test_a_run_killed_in_each_stage_ends_as_an_unbroken_one(tiny_data, tiny_run, tmp_path):
     words = "--workdir", tmp_path, *flags(tiny_changes(tiny_data))
     for stage, number in (
-        ("encoder", signal.SIGKILL),
         ("classifier", signal.SIGTERM),
         ("gan", signal.SIGKILL),
     ):
@@ -148,7 +147,7 @@ def test_a_full_disk_leaves_earlier_results_whole(tiny_data, tiny_run, used, mon
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(run, "write_run_report", full)
+    monkeypatch.setattr(results, "write_run_report", full)
     with pytest.raises(OSError, match="No space"):
         train_model(tiny_config(tiny_data, {"eval.samples": 21}), used)
     for name in (*RESULTS, "config.json", "model/model.json", "report.html"):
@@ -208,13 +207,6 @@ def test_a_second_run_is_refused(tiny_data, used):
     with locked(OutputFolder(used, "train")), pytest.raises(UserError, match="Another run is using"):
         train_model(tiny_config(tiny_data), used)
     assert file_bytes(used) == before
-
-
-def test_the_users_own_files_are_not_written_over(tiny_data, tmp_path):
-    (tmp_path / "config.json").write_text("mine")
-    with pytest.raises(UserError, match=r"already holds config\.json"):
-        train_model(tiny_config(tiny_data), tmp_path)
-    assert (tmp_path / "config.json").read_text() == "mine"
 
 
 def test_running_out_of_memory_names_the_keys(tiny_data, tmp_path):

@@ -7,22 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from eeg2img_jax.ablate.paper_tables import paper_tables
-from eeg2img_jax.ablate.statistics import Scores, paired_difference, summarise
-from eeg2img_jax.ablate.tables import answer, make_tables, write_tables
 from eeg2img_jax.config import override
 from eeg2img_jax.config.ablation import Ablation
+from eeg2img_jax.evaluate.comparison import compare
+from eeg2img_jax.evaluate.plain import from_plain
+from eeg2img_jax.evaluate.results import RunScores
 from eeg2img_jax.pipeline import notices
 from eeg2img_jax.pipeline.inputs import InputCache
 from eeg2img_jax.pipeline.job import Job
 from eeg2img_jax.pipeline.run import check_job, finish_job
 from eeg2img_jax.pipeline.workdir import earlier_run, locked, settled
 from eeg2img_jax.report import write_ablation_report, write_sheet
+from eeg2img_jax.report.ablation_tables import ablation_document, write_tables
+from eeg2img_jax.report.privacy import public_command
 from eeg2img_jax.runtime import console, hosts, startup
 from eeg2img_jax.runtime.files import content_hash, write_json
 from eeg2img_jax.runtime.outputs import OutputFolder
 
-FORMAT = 1
 _GRID_COLUMNS = 20
 _RESULTS = (*(f"ablation.{kind}" for kind in ("json", "csv", "md", "tex")), "grid.png", "report.html")
 
@@ -55,9 +56,9 @@ def _claim(output: OutputFolder) -> None:
     output.claim(_RESULTS)
 
 
-def _write_grid(path: Path, jobs: Mapping[str, list[Job]], caption: str) -> None:
+def _write_grid(path: Path, jobs: Mapping[str, Job], caption: str) -> None:
     rows = []
-    for name, (job, *_) in jobs.items():
+    for name, job in jobs.items():
         with np.load(job.workdir / "samples.npz") as samples:
             label, pixels = samples["label"], samples["pixels"]
         each = max(_GRID_COLUMNS // len(np.unique(label)), 1)
@@ -73,7 +74,7 @@ def run_ablation(
     changes: Mapping[str, Any] | None = None,
     command: str = "",
     overwrite: bool = False,
-) -> Scores:
+) -> dict[str, Any]:
     """Returns what `ablation.json` holds. `changes` apply to every variant. The same call again resumes."""
     startup.setup()
     workdir = Path(workdir)
@@ -89,36 +90,23 @@ def run_ablation(
             check_job(job)
         notices.announce_devices(first.config)
         notices.announce_split(first.inputs.split)
-        runs: dict[str, list[Scores]] = {name: [] for name in jobs}
+        runs: dict[str, list[RunScores]] = {name: [] for name in jobs}
         for number, (name, job) in enumerate(order, 1):
             console.say(f"Run {number} of {len(order)}: {name}, seed {job.config.seed}.")
-            runs[name].append(finish_job(job, report=False))
+            runs[name].append(from_plain(finish_job(job, report=False), RunScores))
 
-        reference, split = next(iter(runs.values())), first.inputs.split
-        variants = {
-            name: {"changes": dict(ablation.variants[name]), "seeds": seeds, **summarise(seeds)}
-            | ({} if seeds is reference else {"difference": paired_difference(seeds, reference)})
-            for name, seeds in runs.items()
-        }
-        mixed = any(job.inputs.split.mixed for _, job in order)
-        mark = f"{'MIXED split' if mixed else 'Split'} by {split.kind}: {split.description}"
-        tables = make_tables(variants) + paper_tables(variants, first.config)
-        result = {
-            "format": FORMAT,
-            "question": ablation.question,
-            "answer": [*answer(variants), mark],
-            "split": split.kind,
-            "mixed": mixed,
-            "split_description": split.description,
-            "tables": [table | {"note": f"{table['note']} {mark}"} for table in tables],
-            "variants": variants,
-        }
+        variants = compare(runs, ablation.variants)
+        result = ablation_document(ablation.question, variants, first.config.data.image_size)
+        drawn = {name: seeds[0] for name, seeds in jobs.items() if seeds[0].inputs.images}
 
         def write(folder: Path) -> None:
             write_json(folder / "ablation.json", result)
-            write_tables(folder, result)
-            _write_grid(folder / "grid.png", jobs, mark)
-            write_ablation_report(folder, result, command)
+            write_tables(folder, result, variants)
+            if drawn:
+                _write_grid(folder / "grid.png", drawn, result["answer"][-1])
+            write_ablation_report(
+                folder, result, command if first.config.report.names else public_command(command)
+            )
 
         hosts.on_first_process(lambda: output.publish(write))
     return result

@@ -39,18 +39,23 @@ def run(args: argparse.Namespace) -> None:
     if args.recipe:
         ablation = replace(ablation, base=override(ablation.base, gan_recipe_of(args.recipe)))
     for flag in args.vary:
+        from eeg2img_jax.report.privacy import public_value  # a variant's name goes into the report
+
         key, _, values = flag.partition("=")
         first = next(iter(ablation.variants.values()))
-        added = {f"{key}={value}": {**first, key: value} for value in values.split(",")}
+        added = {
+            f"{key}={value if public_value(key, value) == value else number}": {**first, key: value}
+            for number, value in enumerate(values.split(","), 1)
+        }
         ablation = replace(ablation, variants={**ablation.variants, **added})
     override(ablation.base, args.changes)  # a mistyped key should not wait for JAX to load
     speaks = start_hosts(args)
 
     from eeg2img_jax.ablate import run_ablation
-    from eeg2img_jax.ablate.tables import markdown
+    from eeg2img_jax.report.ablation_tables import as_markdown
 
     workdir = Path(args.workdir or Path("runs", Path(args.config).stem))
     result = run_ablation(ablation, workdir, args.changes, args.command_line, args.overwrite)
     if speaks:
-        print("", *map(markdown, result["tables"]), result["question"], *result["answer"], sep="\n")
+        print("", as_markdown(result), result["question"], *result["answer"], sep="\n")
         print(f"See {workdir / 'report.html'}.")

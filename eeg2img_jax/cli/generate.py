@@ -13,7 +13,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("model", metavar="MODEL", help="the model/ folder of a finished run")
     add("eeg", nargs="+", metavar="EEG", help="files or folders of recordings, labelled or not")
     add("--out", required=True, type=Path, metavar="DIR", help="where images/ and manifest.csv go")
-    add("--pool", action="store_true", help="one image for each recording, from the mean of its codes")
+    pooling = parser.add_mutually_exclusive_group().add_argument
+    pooling("--pool", action="store_true", help="one answer for each recording, or for each class in it")
+    pooling("--pool-trials", type=int, metavar="N", help="one answer for every N trials of a class")
     add("--step", type=int, metavar="N", help="samples from one window to the next (default: as in training)")
     add("--seed", type=int, default=0, help="for the generator's noise (default: 0)")
     add("--batch-size", type=int, default=16, metavar="N", help="images drawn between writes (default: 16)")
@@ -23,13 +25,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     ranges = ("--seed", args.seed, 0), ("--batch-size", args.batch_size, 1), ("--step", args.step, 1)
-    for flag, value, least in ranges:
+    for flag, value, least in (*ranges, ("--pool-trials", args.pool_trials, 1)):
         if value is not None and not least <= value <= _MOST:
             raise UserError(f"{flag} must be from {least} to {_MOST}, not {value}.")
 
-    from eeg2img_jax.pipeline import generation
-    from eeg2img_jax.report import summarise_model
+    from eeg2img_jax.pipeline.generation import write_answers
+    from eeg2img_jax.report.contact_sheet import summarise_answers
     from eeg2img_jax.runtime import startup
+    from eeg2img_jax.runtime.outputs import OutputFolder
     from eeg2img_jax.saved.model import load_model
     from eeg2img_jax.saved.predictor import Predictor
 
@@ -38,14 +41,10 @@ def run(args: argparse.Namespace) -> None:
     changes = args.changes | ({"data.step": args.step} if args.step else {})
     predictor = Predictor(model, params, changes)
     windows = predictor.read(*args.eeg)
-    count = generation.write_images(
-        predictor,
-        windows,
-        args.out,
-        seed=args.seed,
-        batch_size=args.batch_size,
-        pool=args.pool,
-        overwrite=args.overwrite,
-    )
-    print("The model's own test:", *filter(None, summarise_model(model.scores)), sep="\n")
-    print(f"Wrote {count:,} image{'s' * (count != 1)}, manifest.csv and contact_sheet.png to {args.out}.")
+    output = OutputFolder(args.out, "generate", args.overwrite)
+    pooling = {"pool": args.pool, "pool_trials": args.pool_trials or 0}
+    answers = write_answers(predictor, windows, output, seed=args.seed, batch_size=args.batch_size, **pooling)
+    print(summarise_answers(answers, model.scores))
+    count = len(answers.files)
+    images = f"{count:,} image{'s' * (count != 1)}, contact_sheet.png, " * bool(count)
+    print(f"Wrote {images}manifest.csv and predictions.csv to {args.out}.")

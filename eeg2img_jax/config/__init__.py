@@ -33,6 +33,7 @@ def config_keys() -> dict[str, Key]:
         ),
         ("classifier", run.CLASSIFIER_KEYS),
         ("eval", eval.KEYS),
+        ("report", run.REPORT_KEYS),
         ("audit", audit.KEYS),
     ]
     return {f"{section}.{name}".lstrip("."): key for section, keys in sections for name, key in keys.items()}

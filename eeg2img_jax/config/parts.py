@@ -36,4 +36,5 @@ ENCODERS = {
 
 DECODERS = {
     "gan": Part("eeg2img_jax.decoders.gan:GAN", {"gan": gan.KEYS}),
+    "nearest": Part("eeg2img_jax.decoders.nearest:NEAREST"),
 }

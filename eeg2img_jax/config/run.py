@@ -8,6 +8,10 @@ KEYS = {
     "log_every": Key(50, "Steps between lines of `metrics.jsonl`.", least=1),
 }
 
+REPORT_KEYS = {
+    "names": Key(False, "Put paths and the names of people and recordings into `report.html` and `model/`."),
+}
+
 CLASSIFIER_KEYS = {
     "steps": Key(800, "Training steps, for the local judge too.", least=1),
     "batch_size": Key(64, "Images in a step, over all devices.", least=2),

@@ -1,5 +1,6 @@
 """New recordings, cut as a trained model needs them."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -36,12 +37,13 @@ class Cutter:
 
     @property
     def trial_start(self) -> float:
-        return self.settings.trial_start or self.timing.trial_start or 0.0
+        return self.settings.trial_start if self.timing.trial_start is None else self.timing.trial_start
 
     @property
     def trial_seconds(self) -> float:
         """0 lets an event last as long as it says, or until the next."""
-        return self.settings.trial_seconds or self.timing.trial_seconds * self.timing.needs_onsets
+        fixed = self.timing.needs_onsets or self.timing.trial_start is not None
+        return self.settings.trial_seconds or self.timing.trial_seconds * fixed
 
     def read(self, paths: Sequence[str | Path], trained_on: tuple[str, str] = ("", "")) -> Windows:
         """The label is -1 where a file gives none. `trained_on` is training's `data.eeg` and its table."""
@@ -82,7 +84,11 @@ class Cutter:
         """Each event becomes a trial, timed as in training."""
         timed = self.settings
         if not recording.in_trials:
-            timed = self._timed(self.trial_start, self.trial_seconds)
+            # Rounded up, so that at another rate the trial still holds its window.
+            seconds = math.ceil(self.trial_seconds * recording.rate_hz - 1e-6) / recording.rate_hz
+            timed = self._timed(self.trial_start, timed.trial_seconds or seconds)
+        elif self.timing.trial_start is not None:
+            timed = self._timed(max(self.trial_start + recording.event_seconds, 0.0), timed.trial_seconds)
         trials = cut_trials(recording, mapping, timed)
         return replace(recording, events=tuple(t for t in trials if t.name or recording.in_trials))
 
@@ -121,7 +127,9 @@ class Cutter:
         settings, mapping = self.settings, class_mapping(self.settings)
         naming = apply_pattern(settings.pattern, [file]) if settings.pattern else Naming("", [""], [""])
         recording = tabled or recording
-        recording = replace(recording, person=naming.people[0] or recording.person or guess_person(file))
+        recording = replace(
+            recording, person=naming.people[0] or recording.person or guess_person(recording.name)
+        )
         if recording.in_trials or tabled:
             return self.at_events(recording, mapping)
         by_name = settings.labels == "names" or bool(naming.classes[0])

@@ -1,6 +1,5 @@
-"""Scores of a run's generator, and of any folder of images."""
+"""Scores of a run, and of any folder of images: numbers, and no prose. `run.py` names every evaluator."""
 
-from eeg2img_jax.evaluate.folders import score_folders
-from eeg2img_jax.evaluate.images import ImageEvidence, check_available, evaluate_images
+import lazy_loader
 
-__all__ = ["ImageEvidence", "check_available", "evaluate_images", "score_folders"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

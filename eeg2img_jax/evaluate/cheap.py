@@ -1,7 +1,7 @@
 """Five models that take seconds, and that an encoder should beat."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from jaxtyping import Int
@@ -78,12 +78,3 @@ def cheap_models(windows: Windows, split: Split, seed: int) -> CheapModels:
     if isinstance(honest, Split):
         return CheapModels(scored(split), honest=scored(honest))
     return CheapModels(scored(split), no_honest_split=honest)
-
-
-def baselines(windows: Windows, split: Split, seed: int) -> dict[str, Any]:
-    found = cheap_models(windows, split, seed)
-    names = {view: view.replace("_", " ").capitalize() for view in found.scores.accuracy}
-    honest = vars(found.honest) if found.honest else None
-    if found.no_honest_split:
-        honest = {"split": None, "description": "There is no honest split.", "accuracy": {}}
-    return {"names": names, "accuracy": found.scores.accuracy, "honest": honest}

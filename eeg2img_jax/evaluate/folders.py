@@ -1,19 +1,21 @@
 """Scores of any folder of images against a folder of real ones."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from eeg2img_jax.data.readers.images import list_images, read_image
-from eeg2img_jax.evaluate.quality import distance_scores, inception_scores
+from eeg2img_jax.evaluate.plain import to_plain
+from eeg2img_jax.evaluate.quality import distance_scores, inception_score, network_method
+from eeg2img_jax.evaluate.results import Measure, Quality
 from eeg2img_jax.evaluate.sampling import by_device, chunks
 from eeg2img_jax.evaluate.tally import FeatureTally, LogitTally
 from eeg2img_jax.runtime.errors import UserError
-from eeg2img_jax.vision.cache import Features, Pixels
-from eeg2img_jax.vision.pretrained import Inception, resize
-from eeg2img_jax.vision.weights import find_weights
+from eeg2img_jax.vision.cache import Features
+from eeg2img_jax.vision.pretrained import Dino, Extractor, Inception
+from eeg2img_jax.vision.weights import find_weights, has_weights
 
 
 def _choose(folder: str | Path, most: int | None, seed: int) -> list[Path]:
@@ -24,9 +26,18 @@ def _choose(folder: str | Path, most: int | None, seed: int) -> list[Path]:
     return [paths[index] for index in np.random.default_rng(seed).permutation(len(paths))[:most]]
 
 
-def _features(name: str, paths: Sequence[Path], compute: Callable[[Pixels], Features]) -> Iterator[Features]:
+def _features(
+    name: str, paths: Sequence[Path], networks: Sequence[Extractor], cached: bool
+) -> Iterator[list[Features]]:
+    """For each chunk of images, each network's features."""
     for part in chunks(name, len(paths), by_device(64, 512)):
-        yield compute(np.stack([resize(read_image(path, None)) for path in paths[part]]))
+        resized = [
+            [each.resize(image) for each in networks] for image in (read_image(p, None) for p in paths[part])
+        ]
+        yield [
+            (each.cached_features if cached else each.features)(np.stack(pixels))
+            for each, pixels in zip(networks, zip(*resized, strict=True), strict=True)
+        ]
 
 
 def score_folders(
@@ -37,26 +48,38 @@ def score_folders(
     seed: int = 0,
     weights: str | Path = "",
 ) -> dict[str, Any]:
-    """Inception Score, FID, KID, precision and recall of at most `samples` random images of each folder."""
+    """DINOv2's KID and Inception's scores of at most `samples` random images of each folder."""
     if samples is not None and samples < 2:
         raise UserError(f"--samples is {samples}, but scores need at least 2 images.")
     if not 0 <= seed < 2**31:
         raise UserError(f"--seed must be from 0 to {2**31 - 1}, not {seed}.")
     paths, real_paths = _choose(images, samples, seed), _choose(reference, samples, seed)
     inception = Inception(find_weights(weights, "--weights"))
+    networks: list[Extractor] = [inception]
+    if has_weights(weights, Dino.release):
+        networks.append(Dino(find_weights(weights, "--weights", network=Dino.release)))
 
-    real, stand_ins, rest = FeatureTally(), FeatureTally(), FeatureTally()
-    real_logits = LogitTally(min(len(paths), len(real_paths)), seed)
+    real, stand_ins, rest, generated = ([FeatureTally() for _ in networks] for _ in range(4))
+    real_logits, logits = LogitTally(min(len(paths), len(real_paths)), seed), LogitTally(len(paths), seed)
     standing_in = min(len(paths), len(real_paths) // 2)
-    for features in _features("reference", real_paths, inception.cached_features):
-        parts = np.split(features, [max(standing_in - real.images, 0)])
-        for tally, part in zip((real, stand_ins, rest), (features, *parts), strict=True):
-            tally.add(part)
-        real_logits.add(inception.logits(features))
+    for chunk in _features("reference", real_paths, networks, cached=True):
+        for index, features in enumerate(chunk):
+            parts = np.split(features, [max(standing_in - real[index].images, 0)])
+            for tallies, part in zip((real, stand_ins, rest), (features, *parts), strict=True):
+                tallies[index].add(part)
+        real_logits.add(inception.logits(chunk[0]))
+    for chunk in _features("images", paths, networks, cached=False):
+        for tally, features in zip(generated, chunk, strict=True):
+            tally.add(features)
+        logits.add(inception.logits(chunk[0]))
 
-    generated, logits = FeatureTally(), LogitTally(len(paths), seed)
-    for features in _features("images", paths, inception.features):
-        generated.add(features)
-        logits.add(inception.logits(features))
-    scores = inception_scores("inception_score", logits, real_logits, seed)
-    return scores | distance_scores(generated, real, (stand_ins, rest), seed)
+    def distances(index: int, *names: str) -> dict[str, Measure]:
+        method = network_method(networks[index], seed)
+        return distance_scores(generated[index], real[index], (stand_ins[index], rest[index]), method, names)
+
+    quality = Quality(
+        dino_kid=distances(1, "kid")["kid"] if len(networks) > 1 else None,
+        inception_score=inception_score(logits, real_logits, network_method(inception, seed)),
+        **distances(0, "fid", "kid", "precision", "recall"),
+    )
+    return to_plain(quality)

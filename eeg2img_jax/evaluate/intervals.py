@@ -9,7 +9,7 @@ from jaxtyping import Int, Shaped
 from scipy import special
 
 from eeg2img_jax.data.design import one_class_people, one_class_recordings, pair_ids
-from eeg2img_jax.data.records import Split, Windows
+from eeg2img_jax.data.records import Windows
 
 Outcomes = Shaped[np.ndarray, " tested"]  # right or wrong, or a share of right from 0 to 1
 Rows = Int[np.ndarray, " tested"]  # each outcome's window; a window may recur
@@ -141,9 +141,3 @@ def accuracy(correct: Outcomes, windows: Windows, tested: Rows) -> Share:
 def balanced_accuracy(correct: Outcomes, windows: Windows, tested: Rows) -> Share:
     """The mean of the shares right in each class that was tested."""
     return _share(correct, _numbered(windows.label[tested]), windows, tested)
-
-
-def accuracy_interval(
-    correct: Outcomes, windows: Windows, split: Split, seed: int = 0
-) -> tuple[float, float]:
-    return accuracy(correct, windows, split.test).interval

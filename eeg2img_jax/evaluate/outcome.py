@@ -1,14 +1,19 @@
 """What a fitted run hands to its evaluators."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float, Int
 
 from eeg2img_jax.data.records import ImageSet, Split, Windows
 from eeg2img_jax.decoders import DecoderFit
-from eeg2img_jax.encoders import EncoderFit
+from eeg2img_jax.encoders import EncoderFit, encoder_of
+from eeg2img_jax.runtime import devices
+from eeg2img_jax.training.fit import Params, Spec
 from eeg2img_jax.training.trainer import Trainer
 
 
@@ -17,20 +22,51 @@ class Drawing:
     fit: DecoderFit
     draw: Callable[..., np.ndarray]  # (windows, repeat=0) -> pixels
     has_noise: bool
+    real_pictures: bool
     training_images: ImageSet
     heldout_images: ImageSet
 
 
 @dataclass(frozen=True)
 class Outcome:
+    spec: Spec
     trainer: Trainer  # for an evaluator that needs a network of its own
     windows: Windows
     split: Split
     encoder: EncoderFit
     codes: Float[np.ndarray, "windows code"]
-    logits: Float[np.ndarray, "windows classes"]
+    logits: Float[np.ndarray, "windows classes"]  # calibrated
     drawing: Drawing | None = None  # None in a run without pictures
 
     @property
     def predicted(self) -> Int[np.ndarray, " windows"]:
         return self.logits.argmax(-1)
+
+    @property
+    def parts(self) -> dict[str, Int[np.ndarray, " part"]]:
+        """The split as the encoder used it."""
+        train, validation = self.split.train, self.split.validation
+        if self.encoder.trained_on_validation:
+            train, validation = np.concatenate([train, validation]), validation[:0]
+        return {"train": train, "validation": validation, "test": self.split.test}
+
+
+class Findings(NamedTuple):
+    """An evaluator's record, and arrays that the report shows beside it."""
+
+    scores: Any
+    evidence: Any
+
+
+def outputs_of(spec: Spec, params: Params, eeg_uv: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The codes and logits of any number of windows, from an encoder's own `params`."""
+    return devices.map_batches(_applied(spec), params, eeg_uv, batch_size=256)
+
+
+@functools.lru_cache(maxsize=1)  # the same function again is not compiled again
+def _applied(spec: Spec) -> Callable[..., Any]:
+    def apply(params: Params, eeg_uv: Any) -> Any:
+        outputs = encoder_of(spec).apply(spec, params, eeg_uv, jnp.full(len(eeg_uv), -1))
+        return tuple(part.astype(jnp.float32) for part in outputs)
+
+    return apply

@@ -5,36 +5,62 @@ from functools import partial
 
 import numpy as np
 
+from eeg2img_jax.data.fingerprints import fingerprints
 from eeg2img_jax.decoders import Material, decoder_of
 from eeg2img_jax.encoders import encoder_of
-from eeg2img_jax.evaluate.outcome import Drawing, Outcome
+from eeg2img_jax.evaluate.calibration import Labels, Logits, fit_temperature
+from eeg2img_jax.evaluate.outcome import Drawing, Outcome, outputs_of
 from eeg2img_jax.pipeline.job import Job
+from eeg2img_jax.pipeline.onsets import find_timing
 from eeg2img_jax.runtime import devices
 from eeg2img_jax.saved import functions
 from eeg2img_jax.saved.model import Model, Params
+from eeg2img_jax.training.trainer import Trainer
+
+
+def _held_out(outcome: Outcome) -> tuple[Labels, Logits] | None:
+    """Windows outside the test part, with logits from weights that had not seen them."""
+    fit, split, spec, rows = outcome.encoder, outcome.split, outcome.spec, outcome.split.validation
+    if fit.held_out or not len(rows) or (fit.calibrated and fit.trained_on_validation):
+        return fit.held_out
+    if not fit.trained_on_validation:
+        return rows, outcome.logits[rows]
+    without = replace(split, validation=rows[:0])
+    twin = encoder_of(spec).fit(Trainer(outcome.trainer.config), spec, outcome.windows, without)
+    return rows, outputs_of(spec, twin.params, outcome.windows.x[rows])[1]
+
+
+def _fit_decoder(job: Job, model: Model, outcome: Outcome) -> Drawing | None:
+    if not (decoder := decoder_of(job.config)) or not job.inputs.images:
+        return None
+    label, (training, heldout) = outcome.windows.label, job.inputs.images
+    material = Material(outcome.codes, outcome.logits, label, outcome.split, training, job.extra_loss)
+    fit = decoder.fit(job.trainer, model, material)
+    given = outcome.codes if fit.code_of is None else outcome.codes[fit.code_of]
+    draw_batches = devices.batched(partial(functions.draw_pixels, model), fit.params, batch_size=64)
+
+    def draw(indices: np.ndarray, repeat: int = 0) -> np.ndarray:
+        noise_ids = np.stack([np.full(len(indices), job.config.seed + 1000 * repeat), indices], 1)
+        return draw_batches(given[indices], noise_ids.astype(np.uint32), label[indices])
+
+    return Drawing(fit, draw, model.noise_dim > 0, decoder.shows_real_pictures, training, heldout)
 
 
 def fit_model(job: Job) -> tuple[Model, Params, Outcome]:
-    inputs, model = job.inputs, Model(**vars(job.spec))
-    windows, split = inputs.windows, inputs.split
-    encoder = encoder_of(model).fit(job.trainer, model, windows, split)
-    params: Params = {"encoder": encoder.params}
-    codes, logits = devices.map_batches(
-        partial(functions.codes_and_logits, model), params, windows.x, batch_size=256
+    spec, windows, split = job.spec, job.inputs.windows, job.inputs.split
+    encoder = encoder_of(spec).fit(job.trainer, spec, windows, split)
+    outcome = Outcome(
+        spec, job.trainer, windows, split, encoder, *outputs_of(spec, encoder.params, windows.x)
     )
-    outcome = Outcome(job.trainer, windows, split, encoder, codes, logits)
+    held_out, temperature = _held_out(outcome), np.ones((), np.float32)
+    if held_out and not encoder.calibrated:
+        rows, logits = held_out
+        temperature *= fit_temperature(logits, windows.label[rows], len(np.unique(windows.trial[rows])))
+    trained = fingerprints(windows, np.concatenate([split.train, split.validation]))
+    model = Model(**vars(spec), timing=find_timing(outcome, held_out), fingerprints=trained)
 
-    if (decoder := decoder_of(job.config)) and inputs.images:
-        training, heldout = inputs.images
-        material = Material(codes, logits, windows.label, split, training, job.extra_loss)
-        fit = decoder.fit(job.trainer, model, material)
-        params |= fit.params
-        given = codes if fit.code_of is None else codes[fit.code_of]
-        draw_batches = devices.batched(partial(functions.draw_pixels, model), params, batch_size=64)
-
-        def draw(indices: np.ndarray, repeat: int = 0) -> np.ndarray:
-            noise_ids = np.stack([np.full(len(indices), job.config.seed + 1000 * repeat), indices], 1)
-            return draw_batches(given[indices], noise_ids.astype(np.uint32), windows.label[indices])
-
-        outcome = replace(outcome, drawing=Drawing(fit, draw, model.noise_dim > 0, training, heldout))
-    return model, params, outcome
+    # The decoder gets the logits as they are: it is to draw the encoder's answer, however unsure.
+    drawing = _fit_decoder(job, model, outcome)
+    params = {"encoder": encoder.params, "calibration": {"temperature": temperature}}
+    params |= drawing.fit.params if drawing else {}
+    return model, params, replace(outcome, logits=outcome.logits / temperature, drawing=drawing)

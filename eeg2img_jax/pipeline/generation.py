@@ -1,24 +1,26 @@
-"""Images from new recordings: the job behind `eeg2img generate`."""
+"""Answers and images for new recordings: the job behind `eeg2img generate`."""
 
 import os
 import re
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Int
 from PIL import Image
 
+from eeg2img_jax.data.fingerprints import seen_in_training
+from eeg2img_jax.data.readers.text import fold
 from eeg2img_jax.data.records import Windows
-from eeg2img_jax.report import summarise_model, write_sheet
+from eeg2img_jax.evaluate.generated import Answers, pooled_groups
+from eeg2img_jax.evaluate.pooling import pooled_logits
+from eeg2img_jax.report.contact_sheet import write_contact_sheet, write_manifest
+from eeg2img_jax.report.predictions import write_predictions
 from eeg2img_jax.runtime import console
-from eeg2img_jax.runtime.errors import UserError
-from eeg2img_jax.runtime.files import replacing, write_csv
-from eeg2img_jax.saved.model import Model
-from eeg2img_jax.saved.predictor import Predictor
+from eeg2img_jax.runtime.files import replacing
+from eeg2img_jax.runtime.outputs import OutputFolder, written_by_us
+from eeg2img_jax.saved.predictor import Decoded, Predictor
 
-_SHOWN_A_CLASS = 10
-_MANIFEST, _SHEET, _IMAGES = "manifest.csv", "contact_sheet.png", "images"
+_MANIFEST, _PREDICTIONS, _SHEET, _IMAGES = "manifest.csv", "predictions.csv", "contact_sheet.png", "images"
 
 
 def _file_names(recordings: list[str], starts: Int[np.ndarray, " images"]) -> list[str]:
@@ -34,90 +36,69 @@ def _file_names(recordings: list[str], starts: Int[np.ndarray, " images"]) -> li
     return names
 
 
-def _prepare_folder(out: Path, files: list[str], overwrite: bool) -> None:
-    taken = [name for name in (_MANIFEST, _SHEET, *files) if os.path.lexists(out / name)]
-    if taken and not overwrite:
-        raise UserError(f"{out} already holds {taken[0]}. Name another --out, or pass --overwrite.")
-    (out / _IMAGES).mkdir(parents=True, exist_ok=True)
+def _prepare_folder(output: OutputFolder, files: list[str]) -> None:
+    out, tables = output.path, [_MANIFEST, _PREDICTIONS, *[_SHEET] * bool(files)]
+    if not output.overwrite and (
+        taken := [name for name in (*tables, *files) if os.path.lexists(out / name)]
+    ):
+        raise output.refusal(f"already holds {taken[0]}")
+    # A folder `images` of the user's own stays theirs, though ours may go into it.
+    ours = files and (_IMAGES in written_by_us(out) or not os.path.lexists(out / _IMAGES))
+    output.claim((), tables + [_IMAGES] * bool(ours))
     # If this call is cut short, an earlier manifest must not describe its images.
-    for name in (_MANIFEST, _SHEET):
+    for name in tables:
         (out / name).unlink(missing_ok=True)
-    if others := len({f"{_IMAGES}/{path.name}" for path in (out / _IMAGES).iterdir()} - set(files)):
-        console.say(
-            f"{out / _IMAGES} holds {others:,} other file(s). They stay, and are not in the manifest."
-        )
+    if files:
+        (out / _IMAGES).mkdir(exist_ok=True)
+        if others := len({f"{_IMAGES}/{path.name}" for path in (out / _IMAGES).iterdir()} - set(files)):
+            console.say(
+                f"{out / _IMAGES} holds {others:,} other file(s). They stay, and are not in the manifest."
+            )
 
 
-def _label_of(windows: Windows, members: Int[np.ndarray, " members"]) -> str:
-    """The class that the file gives, if all of `members` have the same."""
-    labels = set(windows.label[members].tolist())
-    return windows.classes[min(labels)] if len(labels) == 1 and -1 not in labels else ""
-
-
-def _write_contact_sheet(
-    out: Path, files: list[str], predicted: Int[np.ndarray, " images"], model: Model, seed: int
-) -> None:
-    order, rows = np.random.default_rng(seed).permutation(len(files)), []
-    for label in np.unique(predicted):
-        members = order[predicted[order] == label]
-        pixels = np.stack([np.asarray(Image.open(out / files[index])) for index in members[:_SHOWN_A_CLASS]])
-        rows.append((f"{model.classes[label]} ({len(members):,})", pixels))
-    record, warning = summarise_model(model.scores)
-    caption = f"Random images, a row for each predicted class, with its count. The model's own test: {record}"
-    write_sheet(out / _SHEET, rows, caption, warning=warning)
-
-
-def _top_probability(logits: Float[np.ndarray, "images classes"]) -> Float[np.ndarray, " images"]:
-    return 1 / np.exp(logits - logits.max(-1, keepdims=True)).sum(-1)
-
-
-def write_images(
+def write_answers(
     predictor: Predictor,
     windows: Windows,
-    out: Path,
+    output: OutputFolder,
     *,
     seed: int = 0,
     batch_size: int = 16,
     pool: bool = False,
-    overwrite: bool = False,
-) -> int:
-    """Writes an image for each window, or with `pool` for each recording, and returns how many."""
-    groups = [np.array([index]) for index in range(len(windows))]
-    if pool:
-        groups = [np.flatnonzero(windows.recording == index) for index in range(len(windows.recordings))]
-        if any(len(set(windows.label[members])) > 1 for members in groups):
-            console.say("A recording holds trials of several classes, and --pool blends them into one image.")
+    pool_trials: int = 0,
+) -> Answers:
+    """An answer, and an image if the model draws, for each window or for each pooled group of them."""
+    model, out, groups = predictor.model, output.path, pooled_groups(windows, pool, pool_trials)
     first = np.array([members[0] for members in groups])
     recordings, starts = [windows.recordings[k] for k in windows.recording[first]], windows.start[first]
-    files = _file_names(recordings, starts)
-    _prepare_folder(out, files, overwrite)
+    files = _file_names(recordings, starts) if model.decoder else []
+    _prepare_folder(output, files)
 
-    model = predictor.model
-    noise_ids = np.stack([np.full(len(files), seed), starts], 1).astype(np.uint32)
-    all_logits: list[np.ndarray] = []
+    each = predictor.decode(windows.x)
+    pooled = Decoded(
+        np.stack([each.codes[members].mean(0) for members in groups]),
+        np.stack([pooled_logits(each.logits[members], windows.trial[members]) for members in groups]),
+    )
+    noise_ids = np.stack([np.full(len(groups), seed), starts], 1)
     with console.progress("generating", len(files), "image") as bar:
         for done in range(0, len(files), batch_size):
             batch = slice(done, done + batch_size)
-            edges = np.cumsum([len(members) for members in groups[batch]])[:-1]
-            codes, logits = (
-                np.stack([of_group.mean(0) for of_group in np.split(of_windows, edges)])
-                for of_windows in predictor.decode(windows.x[np.concatenate(groups[batch])])
-            )
-            all_logits.extend(logits)
-            for name, pixels in zip(files[batch], predictor.draw(codes, noise_ids[batch]), strict=True):
+            for name, pixels in zip(
+                files[batch], predictor.draw(pooled.codes[batch], noise_ids[batch]), strict=True
+            ):
                 with replacing(out / name) as draft:
                     Image.fromarray(pixels).save(draft)
                 bar.update()
 
-    predicted = np.argmax(all_logits, -1)
-    columns = {
-        "file": files,
-        "recording": [name.encode(errors="replace").decode() for name in recordings],
-        "start": starts,
-        "predicted_class": [model.classes[label] for label in predicted],
-        "probability": [f"{value:.4f}" for value in _top_probability(np.stack(all_logits))],
-        "label": [_label_of(windows, members) for members in groups],
-    }
-    write_csv(out / _MANIFEST, [list(columns), *zip(*columns.values(), strict=True)])
-    _write_contact_sheet(out, files, predicted, model, seed)
-    return len(files)
+    seen = seen_in_training(windows, model.fingerprints)
+    place = {fold(name): index for index, name in enumerate(model.classes)}
+    labels = [(*windows.classes, "")[label] for label in windows.label[first]]
+    truth = np.array([place.get(fold(label), -1) for label in labels])
+    answers = Answers(
+        files, recordings, starts, labels, truth, pooled.probabilities, seen[windows.recording[first]]
+    )
+    parts = ["train" if each else "" for each in seen[windows.recording]]
+    write_predictions(out / _PREDICTIONS, windows, model.classes, each.logits, parts)
+    write_manifest(out / _MANIFEST, answers, model.classes)
+    if files:
+        write_contact_sheet(out / _SHEET, answers, model.classes, model.scores, seed)
+    return answers

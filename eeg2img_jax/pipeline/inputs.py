@@ -1,16 +1,15 @@
 """Reads and checks all that a run needs, so that mistakes show before any training."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from ml_collections import ConfigDict
 
 from eeg2img_jax.data.prepare import load_windows
+from eeg2img_jax.data.readers.picture_classes import pairs_in_order
 from eeg2img_jax.data.readers.pictures import load_images
 from eeg2img_jax.data.records import ImageSet, Split, Windows
 from eeg2img_jax.data.split import make_split, split_images
-from eeg2img_jax.evaluate.cheap import baselines
 from eeg2img_jax.runtime import devices
 from eeg2img_jax.runtime.errors import UserError
 from eeg2img_jax.runtime.files import content_hash
@@ -24,12 +23,7 @@ class Inputs:
     split: Split
     images: tuple[ImageSet, ImageSet] | None  # to train on, and held out; None in a run without pictures
     hashes: dict[str, str]
-    seed: int
     from_python: bool  # the EEG was passed as objects, not named by `data.eeg`
-
-    @cached_property
-    def cheap_models(self) -> dict[str, Any]:
-        return baselines(self.windows, self.split, self.seed)
 
 
 def _check_fits(size_bytes: int, what: str, way_out: str) -> None:
@@ -41,15 +35,18 @@ def _check_fits(size_bytes: int, what: str, way_out: str) -> None:
         )
 
 
-def _read(data: ConfigDict, eeg: Any) -> tuple[Windows, ImageSet, dict[str, str]]:
+def _read(data: ConfigDict, eeg: Any) -> tuple[Windows, ImageSet | None, dict[str, str]]:
     if not data.eeg and eeg is None:
         raise UserError("data.eeg is not set. Name your recordings with --config.data.eeg=DIR.")
-    if not data.images:
-        raise UserError("data.images is not set. Name a folder of class folders: --config.data.images=DIR.")
     windows = load_windows(data, eeg)
     _check_fits(windows.x.nbytes, "windows", "Raise data.step, lower data.window, or take fewer recordings.")
-    images = load_images(data.images, windows.classes, data.image_size)
-    _check_fits(images.pixels.nbytes, "images", "Lower data.image_size, or take fewer images.")
+    images = (
+        load_images(data.images, windows.classes, data.image_size, pairs_in_order(data))
+        if data.images
+        else None
+    )
+    if images:
+        _check_fits(images.pixels.nbytes, "images", "Lower data.image_size, or take fewer images.")
     origin = (
         windows.label,
         windows.person,
@@ -60,7 +57,7 @@ def _read(data: ConfigDict, eeg: Any) -> tuple[Windows, ImageSet, dict[str, str]
     )
     hashes = {
         "eeg": content_hash(windows.x, *origin, windows.classes, windows.channels, windows.rate_hz),
-        "images": content_hash(images.pixels, images.label),
+        "images": content_hash(images.pixels, images.label) if images else "",
     }
     return windows, images, hashes
 
@@ -70,7 +67,7 @@ class InputCache:
 
     def __init__(self, eeg: Any = None) -> None:
         self._eeg = eeg
-        self._data: dict[str, tuple[Windows, ImageSet, dict[str, str]]] = {}
+        self._data: dict[str, tuple[Windows, ImageSet | None, dict[str, str]]] = {}
         self._inputs: dict[tuple[str, int], Inputs] = {}
 
     def read(self, config: ConfigDict) -> Inputs:
@@ -81,6 +78,6 @@ class InputCache:
             windows, images, hashes = self._data[key]
             split = make_split(windows, config.data.split, seed)
             hashes = hashes | {"split": content_hash(split.train, split.validation, split.test)}
-            parts = split_images(images, seed)
-            self._inputs[key, seed] = Inputs(windows, split, parts, hashes, seed, self._eeg is not None)
+            parts = split_images(images, seed) if images else None
+            self._inputs[key, seed] = Inputs(windows, split, parts, hashes, self._eeg is not None)
         return self._inputs[key, seed]

@@ -12,7 +12,7 @@ import jax
 import msgspec
 from ml_collections import ConfigDict
 
-from eeg2img_jax.config import config_keys, flatten, stored_config
+from eeg2img_jax.config import config_keys, flatten, override, stored_config
 from eeg2img_jax.config.released import as_started
 from eeg2img_jax.decoders import decoder_of
 from eeg2img_jax.runtime import console, hosts
@@ -22,7 +22,7 @@ from eeg2img_jax.runtime.outputs import OutputFolder
 from eeg2img_jax.training import checkpoint
 
 FORMAT = 2
-_FIGURES = ("confusion_*", "training_*", "codes_by_*", "responses", "spectra", "when", "pooled")
+_FIGURES = ("confusion_*", "training_*", "codes_by_*", "responses")
 _RESULTS = (
     *("scores.json", "predictions.csv", "names.json", "report.html", "samples.png", "samples.npz"),
     *("model/model.json", "model/weights.safetensors"),
@@ -84,21 +84,27 @@ def earlier_run(workdir: Path) -> _Run | None:
 
 
 def settled(config: ConfigDict, workdir: Path) -> ConfigDict:
-    """The config that will really run in `workdir`."""
+    """The config that will really run in `workdir`. A used one keeps the recipe that it began with."""
 
-    def kept() -> dict[str, Any] | None:
-        run = earlier_run(workdir)
-        if run is None or not run.began_in_first_release:
-            return None
-        started = as_started(config, stored_config(run.config), _FREE_KEYS)
-        if started != config:
-            console.say(f"{workdir} goes on under the settings that it started with, those of release 0.1.0.")
-        return started.to_dict()
+    def settle() -> ConfigDict:
+        run, decoder = earlier_run(workdir), decoder_of(config)
+        if run and run.began_in_first_release:
+            started = as_started(config, stored_config(run.config), _FREE_KEYS)
+            if started != config:
+                console.say(f"{workdir} goes on under the settings that it started with in release 0.1.0.")
+            return started
+        if run and decoder:
+            # The recipe can turn on `eval` keys, which the user may change in order to score again.
+            for pretrained in (True, False):
+                with console.muted():
+                    recipe = decoder.settle(
+                        override(config, {"eval.pretrained": pretrained, "eval.weights": ""})
+                    )
+                if not _differences(run, recipe, {}):
+                    return override(recipe, flatten(config.eval, "eval."))
+        return decoder.settle(config) if decoder else config
 
-    if started := hosts.json_from_first_process(hosts.on_first_process(kept)):
-        return stored_config(started)
-    decoder = decoder_of(config)
-    return decoder.settle(config) if decoder else config
+    return stored_config(hosts.json_from_first_process(hosts.on_first_process(lambda: settle().to_dict())))
 
 
 def _differences(earlier: _Run, config: ConfigDict, hashes: dict[str, str]) -> list[str]:
@@ -141,7 +147,7 @@ def claim(folder: OutputFolder, config: ConfigDict, hashes: dict[str, str]) -> N
         folder.publish(lambda draft: write_json(draft / "config.json", config.to_dict()))
 
 
-def is_finished(folder: OutputFolder, config: ConfigDict, needed: tuple[str, ...]) -> bool:
+def is_finished(folder: OutputFolder, config: ConfigDict, needed: list[str]) -> bool:
     """Whether the results in a claimed workdir are already those of `config`."""
     names = ("scores.json", "config.json", "model/model.json", "model/weights.safetensors", *needed)
     whole = all((folder.path / name).exists() for name in names) and folder.is_whole

@@ -1,7 +1,11 @@
 """The words for cheap models and intervals, which the audit and a run's report share."""
 
-from eeg2img_jax.evaluate.cheap import NoHonestSplit
+from typing import TYPE_CHECKING
+
 from eeg2img_jax.evaluate.intervals import Share
+
+if TYPE_CHECKING:  # scikit-learn, which `generate` does not wait for
+    from eeg2img_jax.evaluate.cheap import NoHonestSplit
 
 CHEAP_TITLES = {
     "channel_means": "Channel means, nearest neighbour",
@@ -10,7 +14,7 @@ CHEAP_TITLES = {
     "covariance": "Covariance, linear",
     "time_locked": "Time-locked, linear",
 }
-NO_HONEST_SPLIT: dict[NoHonestSplit, str] = {
+NO_HONEST_SPLIT: dict["NoHonestSplit", str] = {
     "too_little": "There is no honest split: that takes three people who share their classes, or several "
     "recordings of a class.",
     "given": "There is no honest split: the file does not say where its windows came from.",

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from jaxtyping import Float, Int, UInt8
 
-from eeg2img_jax.data.records import Split, Windows
+from eeg2img_jax.data.records import Windows
+from eeg2img_jax.evaluate.results import RunScores
 
 if TYPE_CHECKING:
-    from eeg2img_jax.evaluate import ImageEvidence
+    from eeg2img_jax.evaluate.images import ImageEvidence
+    from eeg2img_jax.evaluate.responses import Responses
 
 
 class Samples(NamedTuple):
@@ -23,13 +25,16 @@ class Samples(NamedTuple):
 
 @dataclass(frozen=True)
 class RunEvidence:
+    """Names and paths in it are already stand-ins."""
+
     config: dict[str, Any]  # nested, as in config.json
     command: str
-    scores: dict[str, Any]  # as in scores.json
+    scores: RunScores
     history: list[dict[str, Any]]  # the lines of metrics.jsonl
     windows: Windows
-    split: Split
+    parts: dict[str, Int[np.ndarray, " part"]]  # train, validation and test, as the encoder used them
     codes: Float[np.ndarray, "windows code"]
     predicted: Int[np.ndarray, " windows"]
-    samples: Samples
-    images: "ImageEvidence"
+    responses: "Responses"
+    samples: Samples | None  # None in a run without pictures
+    images: "ImageEvidence | None"

@@ -11,6 +11,7 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from eeg2img_jax.evaluate.images import MOST_CLASSES_CONFUSED
 from eeg2img_jax.report.evidence import RunEvidence
 from eeg2img_jax.report.lettering import drawable
 
@@ -81,13 +82,15 @@ def _code_map(
     centred = np.pad(codes - codes.mean(0, dtype=np.float64), ((0, 0), (0, 1)))  # a code may have one value
     variances, directions = np.linalg.eigh(centred.T @ centred)
     points, shares = centred @ directions[:, :-3:-1], variances[:-3:-1] / max(variances.sum(), 1e-12)
+    named = len(np.unique(group)) <= _MOST_NAMED
+    group = group if named else group % _MOST_NAMED  # so many share their colours and markers anyway
     present = np.unique(group)
     figure = Figure((4.8, 3.6) if len(present) <= 14 else (6.4, 4.2))
     axes, dots = figure.subplots(), []
     for index, one in enumerate(present):
         marker, colour = _MARKERS[index // 10 % len(_MARKERS)], colormaps["tab10"](index % 10)
         dots += axes.plot(*points[group == one].T, marker, color=colour, ms=3.5, mew=0, alpha=0.75)
-    if len(present) <= _MOST_NAMED:
+    if named:
         # The space keeps a name that starts with an underscore in the legend.
         labels = [f" {drawable(names[one], 16)}" for one in present]
         columns = 1 if len(present) <= 14 else 2
@@ -105,16 +108,44 @@ def _code_map(
     return figure
 
 
+def _responses(run: RunEvidence) -> Figure:
+    figure, found, windows = Figure((10, 3.1)), run.responses, run.windows
+    mean, when, power = figure.subplots(1, 3)
+    for label, wave, spectrum in zip(found.classes, found.mean_uv, found.power_db, strict=True):
+        mean.plot(found.seconds, wave, lw=1.1)
+        power.plot(found.hz, spectrum, lw=1.1, label=f" {drawable(windows.classes[label], 16)}")
+    when.plot(found.seconds, found.contrast, color="0.2", lw=1.1)
+    when.axhline(1, color="0.6", ls="--", lw=0.8)
+    time = "Seconds in the window" if windows.event_seconds is None else "Seconds after the event"
+    mean.set(xlabel=time, ylabel=f"µV at {drawable(windows.channels[found.mean_channel], 12)}")
+    when.set(xlabel=time, ylabel="F ratio (1 by chance)", title="When the classes differ", ylim=(0, None))
+    power.set(
+        xlabel="Hz", ylabel=f"dB at {drawable(windows.channels[found.power_channel], 12)}", title="Spectrum"
+    )
+    power.legend(loc="upper left", bbox_to_anchor=(1, 1), handlelength=1, handletextpad=0.2)
+    return figure
+
+
 def _figures(run: RunEvidence) -> Iterator[tuple[str, str, Figure]]:
-    windows, test, classes = run.windows, run.split.test, run.windows.classes
-    counts = np.zeros((len(classes), len(classes)), int)
-    np.add.at(counts, (windows.label[test], run.predicted[test]), 1)
-    yield "confusion_encoder", "Test windows", _confusion(counts, classes, "The encoder's answer")
-    counts = np.array(run.scores["images"]["confusion"])
-    yield "confusion_images", "Images from test EEG", _confusion(counts, classes, "What the judge sees")
-    for stage, title in _STAGES.items():
-        if rows := [row for row in run.history if row["stage"] == stage]:
-            yield f"training_{stage}", title, _curves(rows)
+    windows, test, classes = run.windows, run.parts["test"], run.windows.classes
+    yield "responses", "Mean response", _responses(run)
+    if len(classes) <= MOST_CLASSES_CONFUSED:
+        counts = np.zeros((len(classes), len(classes)), int)
+        np.add.at(counts, (windows.label[test], run.predicted[test]), 1)
+        yield "confusion_encoder", "Test windows", _confusion(counts, classes, "The encoder's answer")
+    if (images := run.scores.images) and images.confusion:
+        judge = "The local judge's answer" if images.judged_locally else "What Inception's probe sees"
+        yield (
+            "confusion_images",
+            "Images from test EEG",
+            _confusion(np.array(images.confusion), classes, judge),
+        )
+    for stage in dict.fromkeys(row["stage"] for row in run.history if row["stage"] != "judge"):
+        yield (
+            f"training_{stage}",
+            _STAGES.get(stage, stage),
+            _curves([r for r in run.history if r["stage"] == stage]),
+        )
     # Classes are shown on test windows alone: the encoder has memorised the rest.
     random = np.random.default_rng(run.config["seed"])
     shown = random.permutation(test)[:_MOST_POINTS]
@@ -130,7 +161,7 @@ def save_figures(folder: Path, run: RunEvidence) -> list[Path]:
     paths = []
     with matplotlib.style.context(["default", _STYLE]):
         for name, title, figure in _figures(run):
-            mixed = run.split.mixed and name != "training_classifier"
+            mixed = run.scores.mixed and name not in ("training_classifier", "responses")
             figure.axes[0].set_title(title + " (MIXED split)" * mixed)
             figure.set_layout_engine("constrained")
             figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from eeg2img_jax.report.summary import MIXED_WARNING, number, share
+from eeg2img_jax.report.summary import MIXED_WARNING
+from eeg2img_jax.report.words import number, share
 from eeg2img_jax.runtime.files import write_text
 
 

@@ -3,20 +3,21 @@
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from jaxtyping import UInt8
+from jaxtyping import Int, UInt8
 from PIL import Image, ImageDraw, ImageFont
 
+from eeg2img_jax.evaluate.results import RunScores
 from eeg2img_jax.report.evidence import Samples
 from eeg2img_jax.report.lettering import drawable, font_file
-from eeg2img_jax.report.summary import split_line, trust_warning
+from eeg2img_jax.report.summary import marks, picture_notices, split_line
 from eeg2img_jax.runtime.files import replacing
 
 Row = tuple[str, UInt8[np.ndarray, "images size size 3"]]
 
 _LEAST_SIDE, _LEAST_WIDTH, _GAP, _MARGIN, _LINE = 96, 640, 8, 16, 22
+MOST_ROWS = 40
 _INK, _ALERT = "#1c2330", "#c62828"
 
 
@@ -60,14 +61,29 @@ def write_sheet(
         sheet.save(draft)
 
 
-def write_samples(path: Path, samples: Samples, classes: Sequence[str], scores: dict[str, Any]) -> None:
+def shown_classes(label: Int[np.ndarray, " images"], classes: int) -> Int[np.ndarray, " shown"]:
+    """Those that get a row: all, or of very many the first in `label`, which is in random order."""
+    return (
+        np.arange(classes)
+        if classes <= MOST_ROWS
+        else np.sort(list(dict.fromkeys(label.tolist()))[:MOST_ROWS])
+    )
+
+
+def write_samples(path: Path, samples: Samples, classes: Sequence[str], scores: RunScores) -> None:
     """`samples.png`: a row for each class."""
-    members = [samples.label == label for label in range(len(classes))]
+    members = {classes[label]: samples.label == label for label in shown_classes(samples.label, len(classes))}
+    which = "each class" if len(members) == len(classes) else f"each of {len(members)} random classes"
+    caption = [
+        f"Images from random test windows, a row for {which} of EEG.",
+        split_line(scores),
+        *scores.handling,
+    ]
+    caption += ["✕ marks an image in which the judge sees another class.", *picture_notices(scores)]
     write_sheet(
         path,
-        [(name, samples.pixels[chosen]) for name, chosen in zip(classes, members, strict=True)],
-        f"Images from random test windows, a row for each class of EEG. {split_line(scores)} "
-        "✕ marks an image in which the judge sees another class.",
-        warning=trust_warning(scores),
-        missed=[(samples.judged != samples.label)[chosen] for chosen in members],
+        [(name, samples.pixels[chosen]) for name, chosen in members.items()],
+        " ".join(caption),
+        warning=marks(scores),
+        missed=[(samples.judged != samples.label)[chosen] for chosen in members.values()],
     )

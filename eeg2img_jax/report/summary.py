@@ -1,81 +1,199 @@
-"""A run's scores in words, for the terminal and for the top of the report."""
+"""A run's scores in words, for the terminal, for scores.json and for the top of the report."""
 
 from typing import Any
 
-Scores = dict[str, Any]
+from eeg2img_jax.evaluate.plain import from_plain, to_plain
+from eeg2img_jax.evaluate.results import CheapFigures, HonestBaselines, ImageScores, RunScores
+from eeg2img_jax.report.audit_terms import CHEAP_TITLES, NO_HONEST_SPLIT, interval_scope
+from eeg2img_jax.report.words import is_imbalanced, number, share
 
+FORMAT = 2  # of scores.json
 MIXED_WARNING = "MIXED split: these results are no evidence of brain decoding, and may not hold for new EEG."
-_CHANCE_WARNING = (
-    "AT CHANCE: on held-out EEG the encoder is not clearly better than a guess, nor are its images."
-)
+_REAL_PICTURES = "REAL PICTURES: these are training pictures of the decoded class, and nothing was drawn."
+_CHANCE_WARNING = "AT CHANCE: on held-out EEG the encoder is not clearly better than a guess."
 _COLLAPSED = 0.5  # of the real images' variety
+_FEW_PICTURES = 100
+_CONTROLS = {
+    "true": "The generator was given each window's true class, so its images say nothing about the EEG.",
+    "shuffled": "The generator was given the codes of other windows, so its images are a control.",
+}
 
 
-def share(value: float | None) -> str:
-    return "–" if value is None else f"{value:.1%}"
+def _against(value: float, interval: tuple[float, float], level: float, name: str) -> str:
+    if interval[1] < level:
+        return f"is below {name}"
+    if interval[0] <= level:
+        return f"cannot be told from {name}"
+    return f"is {100 * (value - level):.1f} points above {name}"
 
 
-def number(value: float | None, decimals: int = 3) -> str:
-    return "–" if value is None else f"{value:z.{1 if abs(value) >= 100 else decimals}f}"
+def _span(interval: tuple[float, float]) -> str:
+    return f"95% interval {interval[0]:.1%} to {interval[1]:.1%}"
 
 
-def _cheap_lines(scores: Scores) -> list[str]:
-    cheap, honest = scores["baselines"], scores["baselines"]["honest"]
+def encoder_sentence(scores: RunScores) -> str:
+    encoder, imbalanced = scores.encoder, is_imbalanced(scores.majority, scores.chance)
+    commonest = f"{share(scores.majority)} for always naming the commonest class"
+    balanced, guess = encoder.balanced_accuracy_method, encoder.balanced_chance
+    if balanced is None or guess is None:  # format 1 holds plain accuracy alone
+        level = (
+            (scores.majority, commonest) if imbalanced else (scores.chance, f"chance, {share(scores.chance)}")
+        )
+        return (
+            f"The encoder gets {share(encoder.accuracy)} of test windows right "
+            f"({_span(encoder.accuracy_interval)}), "
+            f"which {_against(encoder.accuracy, encoder.accuracy_interval, *level)}."
+        )
+    sentence = (
+        f"The encoder's balanced accuracy on test windows is {share(balanced.value)} "
+        f"({_span(balanced.interval)}, for {interval_scope(balanced)}), which "
+        f"{_against(balanced.value, balanced.interval, guess, f'chance, {share(guess)}')}."
+    )
+    return sentence + f" Its AUC is {number(encoder.auc)}." * (encoder.auc is not None)
 
-    def listed(accuracy: dict[str, float]) -> str:
-        return ", ".join(f"{cheap['names'][k].split(',')[0].lower()} {share(v)}" for k, v in accuracy.items())
 
-    lines = [f"Cheap models on the same split: {listed(cheap['accuracy'])}."]
-    if honest and honest["split"]:
-        lines.append(f"Cheap models on an honest split, by {honest['split']}: {listed(honest['accuracy'])}.")
-    elif honest:
-        lines.append(honest["description"])
-    return lines
-
-
-def collapse_warning(images: Scores) -> str:
-    variety, real = images["variety"], images["variety_real"]
-    if not variety < _COLLAPSED * real:  # also where either is NaN, for want of two images of a class
+def folds_sentence(scores: RunScores) -> str:
+    if not (folds := scores.cross_validation):
         return ""
     return (
-        f"Variety within a class is {variety / real:.0%} of the real images', so the generator draws nearly "
-        "the same image each time. Train for longer, or raise gan.noise_dim."
+        f"Over all {len(folds.by_fold)} folds by {folds.split}{' (MIXED)' * folds.mixed}: balanced accuracy "
+        f"{share(folds.balanced_accuracy)} ({_span(folds.balanced_accuracy_interval)}, for "
+        f"{interval_scope(folds.balanced_accuracy_method)}), AUC {number(folds.auc)}."
     )
 
 
-def split_line(scores: Scores) -> str:
-    return f"Split by {scores['split']}{' (MIXED)' * scores['mixed']}: {scores['split_description']}"
+def handled_sentence(scores: RunScores) -> str:
+    found = "; ".join(f"{kind}: {count:,}" for kind, count in scores.encoder.handled.items())
+    return f"Faults of the signal that the encoder handled: {found}." * bool(found)
 
 
-def trust_warning(scores: Scores) -> str:
-    """Why a model's images should not be taken as read from the brain, or nothing."""
-    reasons = [MIXED_WARNING] * scores["mixed"] + [_CHANCE_WARNING] * (not scores["encoder"]["above_chance"])
-    return " ".join(reasons)
+def honest_description(honest: HonestBaselines) -> str:
+    return honest.description or NO_HONEST_SPLIT[honest.reason]  # type: ignore[index]
 
 
-def summarise_model(scores: Scores) -> tuple[str, str]:
-    """What a saved model earned in its own run, and its `trust_warning`."""
-    return f"{split_line(scores)} {scores['encoder']['sentence']}", trust_warning(scores)
+def _cheap_lines(scores: RunScores) -> list[str]:
+    def listed(figures: CheapFigures) -> str:
+        values = (figures.balanced_accuracy or figures.accuracy).items()
+        return ", ".join(
+            f"{CHEAP_TITLES[name].split(',')[0].lower()} {share(value)}" for name, value in values
+        )
+
+    lines, honest = [f"Cheap models on the same split: {listed(scores.baselines)}."], scores.baselines.honest
+    if honest and honest.split:
+        lines.append(f"Cheap models on an honest split, by {honest.split}: {listed(honest)}.")
+    elif honest:
+        lines.append(honest_description(honest))
+    return lines
 
 
-def summarise_run(scores: Scores) -> str:
-    """The few lines that end `eeg2img train`."""
-    images = scores["images"]
-    lines = [split_line(scores), scores["encoder"]["sentence"], *_cheap_lines(scores)]
-    lines += [
-        f"On held-out real images the image classifier gets {share(scores['classifier']['accuracy'])} right, "
-        f"and the judge {share(images['judge_accuracy'])}.",
-        f"Images that show their EEG's class: {share(images['class_accuracy'])} from test codes, "
-        f"{share(images['class_accuracy_train'])} from training codes.",
-        f"Diversity {images['diversity']:.3f} (lower is better; real images {images['diversity_real']:.3f}).",
-    ]
-    titles = {"inception_score": "Inception Score", "fid": "FID", "kid": "KID"}
+def judge_name(images: ImageScores) -> str:
+    """Of the strictest judge at hand."""
+    if images.judged_locally:
+        return "a small CNN trained on the same pictures"
+    return f"a linear probe on {'DINOv2' if images.dino_class_accuracy else 'Inception'}'s features"
+
+
+def right_class_clause(images: ImageScores) -> str:
+    """A local judge tells the classes apart by any cue, so it cannot say that an image shows one."""
+    right = share((images.balanced_class_accuracy or images.class_accuracy).value)
+    if images.judged_locally:
+        return f"a local judge, which a colour can satisfy, sorts {right} of the images into their class"
+    judge = "DINOv2" if images.dino_class_accuracy else "Inception"
+    return f"{judge} sees the EEG's class in {right} of the images"
+
+
+def picture_notices(scores: RunScores) -> list[str]:
+    """What a reader must know before trusting the pictures."""
+    if not (generator := scores.generator) or generator.real_pictures:
+        return []
+    notices = [_CONTROLS[generator.control]] if generator.control else []
+    if (generator.pictures_a_class or _FEW_PICTURES) < _FEW_PICTURES:
+        notices.append(
+            f"With only {generator.pictures_a_class:g} training pictures a class, the images are near "
+            "copies of those."
+        )
+    return notices
+
+
+def collapse_warning(scores: RunScores) -> str:
+    if not (scores.images and scores.generator) or scores.generator.real_pictures:
+        return ""
+    variety = scores.images.variety
+    if not variety.value < _COLLAPSED * variety.real:  # also where either is NaN, for want of two images
+        return ""
+    return (
+        f"Variety within a class is {variety.value / variety.real:.0%} of the real images', so the generator "
+        "draws nearly the same image each time. Train for longer, or raise gan.noise_dim."
+    )
+
+
+def split_line(scores: RunScores) -> str:
+    return f"Split by {scores.split}{' (MIXED)' * scores.mixed}: {scores.split_description}"
+
+
+def marks(scores: RunScores) -> str:
+    """Why a model's answers or pictures should not be taken as read from the brain, or nothing."""
+    found = [MIXED_WARNING] * scores.mixed + [_CHANCE_WARNING] * (not scores.encoder.above_chance)
+    return " ".join(found + [_REAL_PICTURES] * bool(scores.generator and scores.generator.real_pictures))
+
+
+def summarise_model(plain: dict[str, Any]) -> tuple[str, str]:
+    """From `model.scores`: what a saved model earned in its own run, and its marks."""
+    scores = from_plain(plain, RunScores)
+    record = [split_line(scores), *scores.handling, encoder_sentence(scores), *picture_notices(scores)]
+    return " ".join(record), marks(scores)
+
+
+def _image_lines(scores: RunScores, images: ImageScores) -> list[str]:
+    judged = share((images.dino_judge_accuracy or images.judge_accuracy).value)
+    clause = right_class_clause(images)
+    lines = [f"{clause[0].upper()}{clause[1:]}. It gets {judged} of held-out real images right."]
+    measures = {
+        "DINOv2 KID": images.dino_kid,
+        "KID": images.kid,
+        "FID": images.fid,
+        "Inception Score": images.inception_score,
+    }
     if present := [
-        f"{title} {number(images[key])} (real {number(images[f'{key}_real'])})"
-        for key, title in titles.items()
-        if images.get(key) is not None
+        f"{title} {number(each.value)} (real {number(each.real)})"
+        for title, each in measures.items()
+        if each and each.value is not None
     ]:
         lines.append(", ".join(present) + ".")
-    if warning := collapse_warning(images):
-        lines.append(f"WARNING: {warning}")
-    return "\n".join(lines)
+    if scores.classifier:
+        lines.append(
+            f"Diversity {images.diversity.value:.3f} (lower is better; real images "
+            f"{images.diversity.real:.3f}), by the paper's classifier, which gets "
+            f"{share(scores.classifier.accuracy)} of those right."
+        )
+    lines += [_REAL_PICTURES] * bool(scores.generator and scores.generator.real_pictures)
+    return (
+        lines + picture_notices(scores) + [f"WARNING: {text}" for text in [collapse_warning(scores)] if text]
+    )
+
+
+def summarise_run(plain: dict[str, Any]) -> str:
+    """From the contents of scores.json: the few lines that end `eeg2img train`."""
+    scores = from_plain(plain, RunScores)
+    lines = [split_line(scores), *scores.handling, handled_sentence(scores), encoder_sentence(scores)]
+    lines += [folds_sentence(scores), *_cheap_lines(scores)]
+    lines += _image_lines(scores, scores.images) if scores.images else []
+    return "\n".join(filter(None, lines))
+
+
+def scores_document(scores: RunScores) -> dict[str, Any]:
+    """The contents of scores.json: the numbers, and the few sentences that stand beside them."""
+    plain = {"format": FORMAT, **to_plain(scores)}
+    plain["encoder"]["sentence"] = encoder_sentence(scores)
+    plain["baselines"] = {
+        "names": {name: CHEAP_TITLES[name] for name in scores.baselines.accuracy},
+        "honest": None,
+    } | plain["baselines"]
+    if scores.baselines.honest:
+        plain["baselines"]["honest"]["description"] = honest_description(scores.baselines.honest)
+    if scores.images:
+        local = scores.images.judged_locally
+        plain["images"]["judge_method"]["judge"] = (
+            judge_name(scores.images) if local else "a linear probe on Inception's features"
+        )
+    return plain

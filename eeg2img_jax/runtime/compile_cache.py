@@ -1,12 +1,18 @@
 """Compiled programs on disk."""
 
+import contextlib
+import os
+
 import jax
 
 from eeg2img_jax.runtime.files import cache_dir
 
 
 def keep_compiled_programs() -> None:
-    """The user's own folder wins."""
-    if not jax.config.values["jax_compilation_cache_dir"]:
-        jax.config.update("jax_compilation_cache_dir", str(cache_dir("compiled")))
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    """The user's own folder wins. A cache that cannot be written costs only time."""
+    with contextlib.suppress(OSError):
+        if not jax.config.values["jax_compilation_cache_dir"] and os.access(
+            folder := cache_dir("compiled"), os.W_OK
+        ):
+            jax.config.update("jax_compilation_cache_dir", str(folder))
+            jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)

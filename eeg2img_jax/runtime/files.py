@@ -36,15 +36,16 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8")
+        draft.write_text(text, encoding="utf-8", errors="backslashreplace")  # a file name may not be UTF-8
 
 
-def to_json(value: Any, indent: int | None = 2) -> str:
-    return json.dumps(value, indent=indent, ensure_ascii=False, default=lambda array: array.tolist())
+def to_json(value: Any, indent: int | None = 2, ascii_only: bool = True) -> str:
+    """In ASCII it passes through any console unharmed."""
+    return json.dumps(value, indent=indent, ensure_ascii=ascii_only, default=lambda array: array.tolist())
 
 
 def write_json(path: Path, value: Any) -> None:
-    write_text(path, to_json(value) + "\n")
+    write_text(path, to_json(value, ascii_only=False) + "\n")
 
 
 def read_json(path: Path) -> Any:
@@ -58,7 +59,7 @@ def write_csv(path: Path, rows: Iterable[Sequence[Any]]) -> None:
         is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
         return "'" + cell if is_formula else cell
 
-    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="replace", newline="") as file:
         csv.writer(file).writerows([as_text(cell) for cell in row] for row in rows)
 
 

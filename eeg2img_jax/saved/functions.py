@@ -27,7 +27,7 @@ def codes_and_logits(
     people = jnp.broadcast_to(person, eeg.shape[:-2]).ravel()
     outputs = encoder_of(model).apply(model, params["encoder"], eeg.reshape(-1, *shape), people)
     codes, logits = (part.astype(jnp.float32).reshape(*eeg.shape[:-2], part.shape[-1]) for part in outputs)
-    return codes, logits
+    return codes, logits / params.get("calibration", {}).get("temperature", 1)
 
 
 def encode(model: Model, params: Params, eeg_uv: Eeg, person: Person = -1) -> Float[Array, "*batch code"]:

@@ -41,7 +41,10 @@ def _cutter(model: Model, changes: Mapping[str, Any] | None) -> Cutter:
                 "such as data.rate_hz, data.unit and data.marker."
             )
     settings = override(stored_config(model.config), {"data.label_table": "", **(changes or {})}).data
-    return Cutter(settings, model.channels, model.rate_hz, model.window, model.classes, model.timing)
+    timing = model.timing
+    if "data.trial_start" in (changes or {}):
+        timing = replace(timing, trial_start=None)
+    return Cutter(settings, model.channels, model.rate_hz, model.window, model.classes, timing)
 
 
 def read_windows(model: Model, *paths: str | Path, changes: Mapping[str, Any] | None = None) -> Windows:

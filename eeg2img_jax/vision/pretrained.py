@@ -88,6 +88,3 @@ class ResNet(Extractor):
 
     def __init__(self, weights: Path) -> None:
         super().__init__(_pooled_stages, resnet.params_from_torch(load_file(weights)), cpu_batch=32)
-
-
-RESIZE, resize = Inception.method, Inception.resize

@@ -40,7 +40,6 @@ RESNET = Release(
     "491b427b45c94c7fb0e78b5474cc919aff584bbf",
     "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
 )
-NETWORK = INCEPTION.repository
 
 
 def _download(network: Release) -> Path:

@@ -1,0 +1,1 @@
+from .folders import score_folders as score_folders

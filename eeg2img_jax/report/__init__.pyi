@@ -1,0 +1,9 @@
+from .ablation_page import write_ablation_report as write_ablation_report
+from .audit_page import write_audit_report as write_audit_report
+from .evidence import RunEvidence as RunEvidence
+from .evidence import Samples as Samples
+from .run_page import write_run_report as write_run_report
+from .sheet import write_samples as write_samples
+from .sheet import write_sheet as write_sheet
+from .summary import summarise_model as summarise_model
+from .summary import summarise_run as summarise_run
