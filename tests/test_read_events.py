@@ -289,7 +289,7 @@ def logged(tmp_path, onsets, markers, **keys):
     table = pd.DataFrame(rows | {"cue.started": [np.nan, *(39 + onsets)], "participant": "p01"})
     table.to_csv(tmp_path / "log.csv", index=False)
     events = tuple(Event(round(seconds * 1000), 1, "1") for seconds in markers)
-    recording = Recording(np.broadcast_to(0, (1, 4_000_000)), ("O1",), 1000, events, name="a")
+    recording = Recording(np.broadcast_to(0, (1, 4_000_000)), ("O1",), 1000, events, name="a", recorded_at=40)
     given = settings(**{"label_columns": "class=word,onset=word.started"} | keys)
     return [
         e.start / 1000
@@ -316,6 +316,10 @@ def test_a_logs_clock_is_never_guessed(tmp_path):
     assert (
         logged(tmp_path, onsets, onsets) == logged(tmp_path, onsets, [], label_offset=-40) == onsets.tolist()
     )
+
+
+def test_a_log_on_the_recordings_own_computer(tmp_path):
+    assert logged(tmp_path, np.array([1, 2.5]), [], label_offset="posix") == [1, 2.5]
 
 
 def test_a_folder_of_logs(tmp_path):

@@ -58,6 +58,7 @@ def test_a_muse_and_a_stated_rate_win_over_stamps(path):
     write_table(path, plain_columns(signal(channels=4), MUSE) | {"time": np.round(np.arange(512) / 265, 3)})
     assert (read(path).rate_hz, read(path, channels=("TP9",)).rate_hz) == (256, 256)
     assert read(path, rate_hz=220).rate_hz == 220
+    assert read(path, rate_hz=128, rate_is_fallback=True).rate_hz == 256
 
 
 def test_files_of_one_headset_share_a_rate(tmp_path):
@@ -137,6 +138,18 @@ def test_brainflow(path, width, count, rate_hz, first, labelled):
     assert (recording.rate_hz, timed(recording)) == (rate_hz, ((100, 1, "3"),))
 
 
+@pytest.mark.parametrize(("count", "decimal"), [(4, "."), (8, ","), (16, ",")])
+def test_the_older_openbci_gui(path, count, decimal):
+    x = signal(channels=count)
+    rows = [
+        ", ".join([str(i % 256), *(f"{v:.2f}".replace(".", decimal) for v in (*row, 0, 0, 1))])
+        for i, row in enumerate(x.T)
+    ]
+    title = "%OBCI SD Convert\n%Sample Rate = 250.0 Hz\n%Other Columns = EEG data followed by Accel Data\n"
+    path.write_text(title + "".join(f"{row}, {1557936053329 + 4 * i}\n" for i, row in enumerate(rows)))
+    np.testing.assert_array_equal(read(path).x, x)
+
+
 def test_neurosity(path):
     rows = [
         [i % 32, *row, "cat" * (i == 9), 1597931184468 + 4 * i] for i, row in enumerate(signal(channels=8).T)
@@ -180,6 +193,10 @@ def test_marker_zero_among_empty_cells(path):
     marker[[10, 200, 400]] = "0", "1", "0"
     recording = read(write_table(path, plain_columns() | {"marker": marker}))
     assert timed(recording) == ((10, 1, "0"), (200, 1, "1"), (400, 1, "0"))
+
+
+def test_a_few_letters_of_utf_8_stay_utf_8(path):
+    assert read(write_table(path, {"O1": [1, 2], "label": ["€", "é"]}), rate_hz=RATE).events[0].name == "€"
 
 
 def test_rs_row_numbers(path):

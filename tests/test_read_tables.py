@@ -59,7 +59,7 @@ def clock(seconds):
     [
         ("Time (ms)", SECONDS * 1000),
         ("time", SECONDS * 1000),
-        ("timestamp", 1.7e12 + SECONDS * 1000),
+        ("timestamps", 1.7e12 + SECONDS * 1000),
         ("Timestamp", 1.7e9 + SECONDS + np.resize([0, 0.03, -0.02, 0], len(SECONDS))),
         ("TimeStamp", [f"2024-02-01 {clock(t)}" for t in SECONDS]),
         ("TIME", [f"01/02/2024 {clock(86_398 + t)}" for t in SECONDS]),

@@ -10,7 +10,9 @@ KEYS = {
     "stream": Key("", "The name of the EEG stream, in XDF files that have several."),
     "label_columns": Key("", "The label table's own names, as in `class=stimulus,onset=image.started`."),
     "label_unit": Key("s", "Unit of the label table's times.", ("s", "ms", "samples")),
-    "label_offset": Key("auto", "Seconds to add to the label table's times, or `markers` to align by those."),
+    "label_offset": Key(
+        "auto", "Seconds to add to the label table's times, or `markers` or `posix` to align by."
+    ),
     "picture_order": Key(
         "auto",
         "How classes 0, 1, 2 meet named picture folders. `auto` goes by name, but for ThoughtViz's file.",

@@ -50,14 +50,14 @@ def apply_label_table(
 
 
 def _offset(text: str) -> str | float:
-    if text in ("auto", "markers"):
+    if text in ("auto", "markers", "posix"):
         return text
     try:
         if math.isfinite(seconds := float(text)):
             return seconds
     except ValueError:
         pass
-    raise UserError(f"data.label_offset must be auto, markers or a number of seconds, not {text!r}.")
+    raise UserError(f"data.label_offset must be auto, markers, posix or seconds, not {text!r}.")
 
 
 def _on_its_clock(
@@ -70,6 +70,13 @@ def _on_its_clock(
         onsets += np.where(np.isfinite(stated), stated, stated[np.isfinite(stated)][0])
     elif isinstance(offset, float):
         onsets += offset
+    elif offset == "posix":
+        if np.isnan(recording.recorded_at) or any(start == stop for start, stop in recording.gaps):
+            raise UserError(
+                f"cannot be placed by POSIX time, as {recording.name} has no start time, or time jumps in "
+                "it. Set data.label_offset to markers, or to seconds."
+            )
+        onsets -= recording.recorded_at
     elif offset == "markers" or rows[0].is_logged:
         logged = dict(sorted((size * row.marker, fold(row.name)) for row in rows if np.isfinite(row.marker)))
         own = {event.start / recording.rate_hz: fold(event.name) for event in recording.events}
@@ -154,5 +161,8 @@ def _labelled(recording: Recording, rows: list[Row]) -> Recording:
             recording, events=tuple(t._replace(picture=first.picture) for t in trials), in_trials=True
         )
     rate_hz = recording.rate_hz
-    events = {Event(round(r.onset * rate_hz), round(r.duration * rate_hz), r.name, r.picture) for r in rows}
+    events = {
+        Event(round(r.onset * rate_hz), round(min(r.duration, seconds) * rate_hz), r.name, r.picture)
+        for r in rows
+    }
     return replace(recording, events=tuple(sorted(events)), in_trials=False, origins=(), event_seconds=0.0)

@@ -22,7 +22,7 @@ _TIME = re.compile(
     r"(?:(?:unix|lsl|elapsed|original|date)[\W_]*)?(?:time[\W_]*stamps?|times?|t|seconds|secs?|zeit|(?=ms$))"
     rf"(?:[\W_]*(?:in )?(?:{'|'.join(_SECONDS_IN)}|formatted|utc|[\d.]+hz)\W*)?"
 )
-_UNIT = re.compile(rf"(?:^|[\W_]|time|stamp)({'|'.join(_SECONDS_IN)})\W*$")
+_UNIT = re.compile(rf"(?:^|[\W_]|(?:time|stamp)(?!s$))({'|'.join(_SECONDS_IN)})\W*$")
 # Whole numbers that rise may count samples. They are taken for time only under a name like these.
 _ABOUT_TIME = re.compile(
     r"time|stamp|clock|zeit|tiempo|temps|tempo|tijd|czas|zaman|waktu|время|时间|時間|시간"

@@ -10,7 +10,13 @@ import numpy as np
 from eeg2img_jax.data.readers import channels, vendors
 from eeg2img_jax.data.readers.clock import Clock, is_time, read_clock
 from eeg2img_jax.data.readers.columns import pick_columns
-from eeg2img_jax.data.readers.signals import NoSamplesError, ReadOptions, given_rate, scale_to_microvolts
+from eeg2img_jax.data.readers.signals import (
+    NoSamplesError,
+    ReadOptions,
+    given_rate,
+    rate_beside_stamps,
+    scale_to_microvolts,
+)
 from eeg2img_jax.data.readers.table import Table, read_table
 from eeg2img_jax.data.readers.table_events import column_events, is_openvibe, marker_columns, openvibe_events
 from eeg2img_jax.data.readers.text import fold
@@ -74,7 +80,7 @@ def _recording(
 
     # By all the file's electrodes, so that data.channels does not change the rate.
     clock = read_clock(samples, names, vendors.device_rates([n for n in names if channels.is_site(n)]))
-    rate_hz = _declared_rate(table, names) or options.rate_hz or clock.rate_hz
+    rate_hz = _declared_rate(table, names) or rate_beside_stamps(options, clock.rate_hz)
     if not rate_hz and clock.fault:
         raise UserError(clock.fault)
     rate_hz = rate_hz or given_rate(options)

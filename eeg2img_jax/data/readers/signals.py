@@ -27,6 +27,7 @@ class ReadOptions:
     rate_hz: float = 0.0
     stream: str = ""
     classes: tuple[str, ...] = ()  # the folded names that `data.classes` selects
+    rate_is_fallback: bool = False  # `rate_hz` was stated of other files, such as a model's training data
 
 
 class NoSamplesError(UserError):
@@ -49,6 +50,12 @@ def given_rate(options: ReadOptions) -> float:
     if not options.rate_hz:
         raise UserError("gives no sampling rate. Set it in Hz, as in --config.data.rate_hz=256.")
     return options.rate_hz
+
+
+def rate_beside_stamps(options: ReadOptions, stamped_hz: float) -> float:
+    """The user's rate or that of the time stamps; 0 if there is neither."""
+    is_about_others = options.rate_is_fallback and abs(options.rate_hz - stamped_hz) > 0.05 * stamped_hz
+    return stamped_hz if stamped_hz and is_about_others else options.rate_hz or stamped_hz
 
 
 def scale_to_microvolts(x: np.ndarray, units: Sequence[str], options: ReadOptions) -> tuple[str, ...]:

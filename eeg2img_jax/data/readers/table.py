@@ -23,6 +23,8 @@ _STARTS_AS_NUMBER = re.compile(r"[-+−]?[.,]?\d")
 _IS_NUMBER = re.compile(r"[\W_]*\d")
 _FRACTION = re.compile(r"[-+−]?(?:\d{1,3}(?:[.,'’\s]\d{3})+|\d*)([.,])\d+(?:[eE][-+]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}(?:[.,]\d{3})+")
+# The older OpenBCI GUI separates with a comma and a space, and writes the computer's decimal mark.
+_COMMAS_FOR_BOTH = re.compile(rb"(?m)^\d+(?:, -?\d+,\d+){4}")
 _MISSING = ["", "nan", "NaN", "NAN", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None"]
 
 
@@ -80,7 +82,10 @@ class Table:
 
 def read_table(path: Path, is_known: Callable[[str], bool], as_text: bool = False) -> Table:
     """`is_known` tells the names that a header is likely to hold."""
-    file = io.TextIOWrapper(io.BytesIO(as_utf8(path)), "utf-8-sig")
+    content = as_utf8(path)
+    if _COMMAS_FOR_BOTH.search(content[:2000]):
+        content = content.replace(b", ", b";")
+    file = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig")
     try:
         layout = _find_layout(
             list(islice(iter(lambda: file.readline(_MOST_LINE), ""), _HEAD_LINES)), is_known
@@ -117,14 +122,32 @@ def read_table(path: Path, is_known: Callable[[str], bool], as_text: bool = Fals
 
 def as_utf8(path: Path) -> bytes:
     if path.suffix.lower() == ".xlsx":
-        with warnings.catch_warnings(action="ignore"):
-            sheet = pd.read_excel(path, header=None, dtype=object, keep_default_na=False)
-        return sheet.to_csv(sep="\t", header=False, index=False).encode()
+        return _largest_sheet(path).to_csv(sep="\t", header=False, index=False).encode()
     # Left to choose from all code pages, it takes a few Western letters for Baltic or Chinese ones.
-    text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    fitting = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)
+    text = min(fitting, key=lambda match: match.encoding == "cp1252", default=None)  # which fits most bytes
     if text is None:
         raise UserError("is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8.")
     return text.output()
+
+
+def _largest_sheet(path: Path) -> pd.DataFrame:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            sheets = pd.read_excel(
+                path, None, header=None, dtype=object, keep_default_na=False, engine="openpyxl"
+            )
+    except Exception as error:  # Its reader raises all kinds on a damaged file.
+        raise UserError(
+            f"is no readable workbook ({error}). Save it again as .xlsx, with no password."
+        ) from None
+    largest = max(sheets.values(), key=lambda sheet: sheet.size)
+    alike = [
+        str(name) for name, sheet in sheets.items() if sheet.size and sheet.head(1).equals(largest.head(1))
+    ]
+    if len(alike) > 1:
+        raise UserError(f"has like tables on the sheets {', '.join(alike)}. Save each in a file of its own.")
+    return largest
 
 
 def _whole_header(header: list[str], rows: pd.DataFrame) -> list[str]:
@@ -166,7 +189,9 @@ def _find_layout(lines: list[str], is_known: Callable[[str], bool]) -> Layout:
 
     rows = [cells_of(line) for line in lines]
     sizes = [sum(map(bool, row)) for row in rows]
-    usual_size = median_high([size for size in sizes if size] or [1])
+    usual_size = median_high(
+        [n for n, line in zip(sizes, lines, strict=True) if n and line[0] not in "%#"] or [1]
+    )
     wide = [index for index, size in enumerate(sizes) if size and 2 * size > usual_size]
     numeric = [
         2 * sum(bool(_STARTS_AS_NUMBER.match(cell)) for cell in row) > size

@@ -8,8 +8,9 @@ import numpy as np
 from eeg2img_jax.data.readers import channels
 from eeg2img_jax.data.readers.signals import marker_events
 from eeg2img_jax.data.readers.table import Table
-from eeg2img_jax.data.readers.text import as_name
+from eeg2img_jax.data.readers.text import as_name, distinct, fold
 from eeg2img_jax.data.records import Event
+from eeg2img_jax.runtime.errors import UserError
 
 # As numbers these could be anything, but as words they name what the person was doing.
 _WORDED = re.compile(r"phase|task|action|activity|category|command|direction|clase|classe|klasse|etiqueta")
@@ -30,7 +31,11 @@ def column_events(
     """An event on a row that is no sample belongs to the next sample."""
     codes, cells = table.rows[column].factorize(use_na_sentinel=False)
     decimal = table.layout.decimals[column]
-    values = np.array([_event_name(cell, decimal) for cell in cells.tolist()], object)[codes]
+    spelt = [_event_name(cell, decimal) for cell in cells.tolist()]
+    usual = {fold(name): name for name in distinct(spelt)}  # Dog among dog does not end a trial.
+    if slips := [word for word in spelt if word.endswith(".") and word[:-1] and fold(word[:-1]) in usual]:
+        raise UserError(f"has both {slips[0]!r} and {slips[0][:-1]!r} for {name}. Spell them alike.")
+    values = np.array([usual.get(fold(name), "") for name in spelt], object)[codes]
     events = marker_events(values[is_sample], breaks, zero_is_class=channels.is_label(name))
     if np.mean(values[is_sample] == "") > 0.5:  # Otherwise other sensors' rows just repeat the column.
         own_rows = zip(np.cumsum(is_sample)[~is_sample].tolist(), values[~is_sample], strict=True)

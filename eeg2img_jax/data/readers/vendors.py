@@ -80,9 +80,10 @@ def name_columns(table: Table) -> tuple[Table, list[str]]:
     title, width = table.layout.title, table.rows.shape[1]
     if labels := re.search(r"labels:([^,]+)", title):  # Emotiv's older software
         return table, labels[1].split()[:width]
-    if "OpenBCI" in title:
+    if re.search("OpenBCI|OBCI", title):
         stated = re.search(r"Number of channels = (\d+)", title)
-        count = int(stated[1]) if stated else max(n for n in (4, 8, 16) if n < width)
+        room = width - 3 * ("Accel" in title)
+        count = int(stated[1]) if stated else max((n for n in (8, 16) if n < room), default=4)
         names = ["Sample Index", *_openbci(count), *[""] * (width - count - 1)]
         return table, [*names[:-1], "Timestamp"] if "Last Column = Timestamp" in title else names
     # pandas numbers unnamed columns, after an empty cell if it numbers the rows too.

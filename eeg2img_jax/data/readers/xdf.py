@@ -14,7 +14,13 @@ import pyxdf
 from eeg2img_jax.data.readers.channels import channel_key, is_site, pick_eeg, pick_markers
 from eeg2img_jax.data.readers.columns import is_no_signal
 from eeg2img_jax.data.readers.mne_objects import annotation_events, merge_events, trigger_events
-from eeg2img_jax.data.readers.signals import ReadOptions, check_size, given_rate, scale_to_microvolts
+from eeg2img_jax.data.readers.signals import (
+    ReadOptions,
+    check_size,
+    given_rate,
+    rate_beside_stamps,
+    scale_to_microvolts,
+)
 from eeg2img_jax.data.readers.stamps import evenly_spaced, read_stamps
 from eeg2img_jax.data.readers.text import as_name, counted, fold, listed
 from eeg2img_jax.data.records import Recording
@@ -43,7 +49,7 @@ def read_xdf(path: Path, options: ReadOptions) -> Recording:
     nominal_hz, (stamped_hz, breaks) = _rate(eeg), read_stamps(eeg["time_stamps"])
     rate_hz = nominal_hz
     if not nominal_hz or (stamped_hz and abs(stamped_hz / nominal_hz - 1) > 0.1):
-        rate_hz = options.rate_hz or stamped_hz or given_rate(options)
+        rate_hz = rate_beside_stamps(options, stamped_hz) or given_rate(options)
         notes += (f"its stream claims {nominal_hz:g} Hz, but is taken at {rate_hz:g} Hz",) * bool(nominal_hz)
 
     times, labels = _markers([stream for stream in streams if stream is not eeg], options.marker)
