@@ -19,7 +19,7 @@ from eeg2img_jax.encoders.stacked.arrays import (
 )
 from eeg2img_jax.encoders.stacked.front import band_covariances
 
-_MOST_COMPONENTS, _SHARED_WAVES = 8, 2
+_MOST_COMPONENTS, _SHARED_WAVES, _MOST_BLENDS = 8, 3, 12
 _NOISE_BANDS_HZ, _WAVE_BANDS_HZ = (0, 4, 8, 16, 32, 64), (0, 12, 25, 64)
 _NOISE_WINDOWS = 2000
 HEAD_SCORES = 3
@@ -83,12 +83,14 @@ def measure_response(z: np.ndarray, label: np.ndarray, classes: int, step_hz: fl
         noise = (z[rows] - means[label[rows]]) * (len(z) / (len(z) - present)) ** 0.5
     bands = overlapping_bands(np.arange(size) * step_hz, _NOISE_BANDS_HZ)
     by_frequency = np.ascontiguousarray(noise.transpose(2, 1, 0))
-    sums, seen = np.tensordot(bands, by_frequency @ by_frequency.mT, 1), len(noise) * bands.sum(1)
+    products = by_frequency @ by_frequency.mT
+    sums, seen = np.tensordot(bands, products, 1), len(noise) * bands.sum(1)
     overall = sums.sum(0) / seen.sum() + 1e-3 * np.eye(channels, dtype=z.dtype)
     precision = np.linalg.inv((sums + 20 * channels * overall) / (seen + 20 * channels)[:, None, None])
 
     whitener = matrix_power(overall, -0.5)
-    level = np.sqrt(_smooth(np.square(whitener @ noise).mean((0, 1)), 1 / step_hz) + 1e-3)
+    power = np.tensordot(products, whitener @ whitener) / (len(noise) * channels)
+    level = np.sqrt(_smooth(np.maximum(power, 0), 1 / step_hz) + 1e-3)
     errors = whitener @ (means - mean) * np.sqrt(count, dtype=z.dtype)[:, None, None] / level
     freedom = max(present - 1, 1)
     useful = _wiener(_smooth(np.square(errors).mean(1).sum(0) / freedom, 4 / step_hz))
@@ -161,7 +163,7 @@ def fit_heads(responses: list[Response], waves: np.ndarray, step_hz: float) -> W
     basis *= len(count) ** 0.5
     spread, axes = leading_axes((patterns.mT @ patterns).mean(0), _MOST_COMPONENTS)
     patterns = patterns @ axes
-    strength, blends = leading_axes((patterns @ patterns.mT).mean(0) / len(spread), len(basis))
+    strength, blends = leading_axes((patterns @ patterns.mT).mean(0) / len(spread), min(len(spread) * len(patterns), _MOST_BLENDS))
     basis = np.tensordot(blends.T, basis, 1)
     return {
         "mean": np.mean([response.mean for response in responses], 0),

@@ -13,7 +13,7 @@ from eeg2img_jax.encoders.stacked.readers import Study, single_precision
 
 _FRONT_WINDOWS, _RECOGNISER_WINDOWS = 1000, 4000
 _ENOUGH_HELD_OUT = 4000  # windows, to weigh some twenty readers
-_MOST_SCORES = 4_000_000  # windows × classes that are held at once
+_MOST_SCORES = 2_000_000  # windows × classes that are held at once
 _LEAST_FOR_A_PERSON = 20  # windows
 
 

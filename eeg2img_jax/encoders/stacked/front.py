@@ -20,7 +20,7 @@ TOP_HZ = 64.0  # above the usual flicker and its first harmonics
 _LEAST_COEFFICIENTS = 16
 _MAINS_HZ = (50.0, 60.0)
 _NOISE_BANDS_HZ = (0, 8, 16, 32, 64)
-_RHYTHMS_HZ = (2, 6, 10.5, 20, 40)
+_RHYTHMS_HZ, _MOTOR_HZ = (2, 6, 10.5, 20, 40), (8, 30)
 _MOST_SOURCES = 32  # a covariance of more has too many entries to learn from
 _LOUD = 5.0  # times a channel's usual deviation
 
@@ -109,7 +109,9 @@ def fit_front(x: np.ndarray, rate_hz: float, low_hz: float, high_hz: float) -> W
     scale = _channel_scale(z * gain)
     unit = _unit_channels(z * gain / scale[:, None])
     usual = (unit @ unit.mT).mean(0) / len(hz) + 0.005 * np.eye(len(scale))
-    rhythms = overlapping_bands(hz, _RHYTHMS_HZ) * passed
+    # Evening the spectrum hides where mu and beta peak, so their band is also taken at its natural power.
+    motor = ((hz >= _MOTOR_HZ[0]) & (hz <= _MOTOR_HZ[1])) / np.where(passed, gain, 1) ** 2
+    rhythms = np.vstack([overlapping_bands(hz, _RHYTHMS_HZ), motor]) * passed
     rhythms = rhythms[rhythms.sum(1) > 0]
     return {
         "nuisance": nuisance,
@@ -145,6 +147,14 @@ def band_covariances(z: Tensor, bands: Tensor) -> Tensor:
     return (z[:, None] * bands[:, None]) @ z[:, None].mT
 
 
+def _evened(z: Tensor, bands: Tensor) -> Tensor:
+    """A step towards whitening each band. Near the identity, 2 / (1 + C) is the inverse root of C."""
+    xp, channels = namespace(z), z.shape[1]
+    identity = xp.eye(channels, dtype=z.dtype)
+    own = (band_covariances(z, bands) + channels * identity) / (bands.sum(1) + channels)[:, None, None]
+    return (2 * xp.linalg.inv(identity + own) @ z[:, None] * bands[:, None]).sum(1)
+
+
 def views_of(front: Weights, x: Tensor) -> Views:
     """Blinks, loose electrodes and alpha rhythm vary by the second, so each window cancels its own."""
     xp, z = namespace(x), _coefficients(front, x)
@@ -152,13 +162,9 @@ def views_of(front: Weights, x: Tensor) -> Views:
     identity, unit = xp.eye(channels, dtype=z.dtype), _unit_channels(z)
     own = (unit @ unit.mT + channels * front["usual"]) / (count + channels) + 0.005 * identity
     white = (matrix_power(own, -0.5) if xp is np else _inverse_root(own)) @ unit
-    if count >= 3 * channels:  # with fewer, a band's covariance is mostly chance
-        bands = front["noise_bands"]
-        own = (band_covariances(white, bands) + channels * identity) / (bands.sum(1) + channels)[
-            :, None, None
-        ]
-        # Near the identity, 2 / (1 + C) is the inverse root of C.
-        white = (2 * xp.linalg.inv(identity + own) @ white[:, None] * bands[:, None]).sum(1)
+    # With fewer cosines, a band's covariance is mostly chance.
+    for _ in range(2 if count >= 3 * channels else 0):
+        white = _evened(white, front["noise_bands"])
     capped = z / xp.sqrt(xp.maximum((z * z).mean(-1, keepdims=True) / _LOUD**2, 1))
     return Views(white, front["whitener"] @ capped)
 

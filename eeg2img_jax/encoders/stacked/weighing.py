@@ -6,6 +6,7 @@ from eeg2img_jax.data.design import pair_ids
 from eeg2img_jax.encoders.stacked.arrays import Tensor, Weights
 
 FOLDS = 5
+_DOUBT, _HEDGE = 1.0, 0.0
 _LEAST_WEIGHT = 2e-3  # so that a model at chance still ranks windows, and does not name one class for all
 
 
@@ -36,7 +37,6 @@ def weigh(scores: np.ndarray, label: np.ndarray) -> Weights:
     That also calibrates. A reader must beat chance by about a standard error to get any weight.
     """
     from scipy.optimize import minimize
-    from scipy.special import log_softmax
 
     windows, classes, readers = scores.shape
     if not windows:
@@ -52,18 +52,19 @@ def weigh(scores: np.ndarray, label: np.ndarray) -> Weights:
 
     def cost(values: np.ndarray) -> tuple[float, np.ndarray]:
         weight, bias = values[:readers], values[readers:]
-        logs = log_softmax(
-            (scores.reshape(-1, readers) @ weight.astype(np.float32)).reshape(windows, -1) + bias, 1
-        )
-        errors = np.exp(logs)
-        errors[every, label] -= 1
-        errors *= evidence * share[:, None]
-        prior = np.log1p(weight * evidence**0.5).sum() + weight @ weight / 50 + bias @ bias / 2
-        pull = 1 / (weight + evidence**-0.5) + weight / 25
+        logits = (scores.reshape(-1, readers) @ weight.astype(np.float32)).reshape(windows, -1) + bias
+        logits -= logits.max(1, keepdims=True)
+        errors = np.exp(logits)
+        total = errors.sum(1)
+        errors[every, label] -= total
+        errors *= (evidence * share / total)[:, None]
+        prior = (_DOUBT * np.log(weight + evidence**-0.5) - _HEDGE * np.log(weight)).sum()
+        prior += weight @ weight / 50 + bias @ bias / 2
+        pull = _DOUBT / (weight + evidence**-0.5) - _HEDGE / weight + weight / 25
         slope = np.concatenate(
             [np.tensordot(errors.astype(np.float32), scores, 2) + pull, errors.sum(0) + bias]
         )
-        return prior - evidence * share @ logs[every, label], slope
+        return prior + evidence * share @ (np.log(total) - logits[every, label]), slope
 
     start = np.concatenate([np.full(readers, 0.2), np.zeros(classes)])
     bounds = [(_LEAST_WEIGHT, None)] * readers + [(None, None)] * classes
