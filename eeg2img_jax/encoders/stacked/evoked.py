@@ -163,7 +163,9 @@ def fit_heads(responses: list[Response], waves: np.ndarray, step_hz: float) -> W
     basis *= len(count) ** 0.5
     spread, axes = leading_axes((patterns.mT @ patterns).mean(0), _MOST_COMPONENTS)
     patterns = patterns @ axes
-    strength, blends = leading_axes((patterns @ patterns.mT).mean(0) / len(spread), min(len(spread) * len(patterns), _MOST_BLENDS))
+    strength, blends = leading_axes(
+        (patterns @ patterns.mT).mean(0) / len(spread), min(len(spread) * len(patterns), _MOST_BLENDS)
+    )
     basis = np.tensordot(blends.T, basis, 1)
     return {
         "mean": np.mean([response.mean for response in responses], 0),

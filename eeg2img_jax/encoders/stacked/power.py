@@ -16,7 +16,6 @@ from eeg2img_jax.encoders.stacked.front import Views, band_covariances
 _MOST_AXES = 48  # of a discriminant, however many classes there are
 _MOST_TONES, _TONE_SOURCES, TONE_WINDOWS = 48, 8, 2000
 _LOWEST_TONE_HZ, _TONE_WIDTH_HZ = 3.0, 1.0
-_RIDGE = 3.0
 _FINER = 3  # frequencies tried, for each that the window resolves
 
 
@@ -28,7 +27,7 @@ def fit_discriminant(features: np.ndarray, label: np.ndarray, classes: int) -> W
     centre = means[count > 0].mean(0)
     noise, means = features - means[label], (means - centre).astype(float)
     within = (noise.T @ noise).astype(float) / len(noise)
-    ridge = features.var(0).mean() * (_RIDGE * features.shape[1] / len(features) + 0.02) + 1e-9
+    ridge = features.var(0).mean() * (3 * features.shape[1] / len(features) + 0.02) + 1e-9
     weights = cho_solve(cho_factor(within + ridge * np.eye(len(within))), means.T)
     mixing = np.eye(classes)
     if classes > _MOST_AXES:

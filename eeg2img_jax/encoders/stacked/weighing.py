@@ -6,7 +6,6 @@ from eeg2img_jax.data.design import pair_ids
 from eeg2img_jax.encoders.stacked.arrays import Tensor, Weights
 
 FOLDS = 5
-_DOUBT, _HEDGE = 1.0, 0.0
 _LEAST_WEIGHT = 2e-3  # so that a model at chance still ranks windows, and does not name one class for all
 
 
@@ -58,9 +57,8 @@ def weigh(scores: np.ndarray, label: np.ndarray) -> Weights:
         total = errors.sum(1)
         errors[every, label] -= total
         errors *= (evidence * share / total)[:, None]
-        prior = (_DOUBT * np.log(weight + evidence**-0.5) - _HEDGE * np.log(weight)).sum()
-        prior += weight @ weight / 50 + bias @ bias / 2
-        pull = _DOUBT / (weight + evidence**-0.5) - _HEDGE / weight + weight / 25
+        prior = np.log1p(weight * evidence**0.5).sum() + weight @ weight / 50 + bias @ bias / 2
+        pull = 1 / (weight + evidence**-0.5) + weight / 25
         slope = np.concatenate(
             [np.tensordot(errors.astype(np.float32), scores, 2) + pull, errors.sum(0) + bias]
         )
