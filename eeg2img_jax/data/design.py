@@ -93,3 +93,13 @@ def typical_count(item: np.ndarray, group: np.ndarray) -> float:
     """The median number of different items in a group."""
     distinct = np.unique(pair_ids(group, item), return_index=True)[1]
     return float(np.median(np.unique(group[distinct], return_counts=True)[1]))
+
+
+def person_tells_class(windows: Windows) -> bool:
+    return one_class_people(windows) or people_differ_in_classes(windows)
+
+
+def in_chosen_test(windows: Windows, pool: Indices) -> np.ndarray | None:
+    """Which windows of `pool` are in `data.test`; None unless that divides them."""
+    chosen = np.isin(windows.recording[pool], windows.test_recordings)
+    return chosen if 0 < chosen.sum() < len(pool) else None

@@ -7,16 +7,17 @@ import numpy as np
 
 from eeg2img_jax.data.design import (
     Indices,
-    classes_follow_order,
     classes_in_runs,
+    in_chosen_test,
     one_class_people,
     one_class_recordings,
     pair_ids,
-    people_differ_in_classes,
+    person_tells_class,
     typical_count,
     with_labels,
 )
 from eeg2img_jax.data.records import ImageSet, Split, Windows
+from eeg2img_jax.data.split_words import describe_split
 from eeg2img_jax.runtime.errors import UserError
 
 KINDS = ("person", "recording", "trial", "time", "window")  # from the strictest to the laxest
@@ -41,7 +42,7 @@ def auto_kind(windows: Windows) -> str:
         return "given"
     labelled = with_labels(windows)
     person, recording = windows.person[labelled], windows.recording[labelled]
-    if (chosen := _chosen(windows, labelled)) is not None:
+    if (chosen := in_chosen_test(windows, labelled)) is not None:
         return "recording" if np.isin(person[chosen], person[~chosen]).any() else "person"
     wanted = ["person"] * (len(np.unique(person)) >= 3) + ["recording"]
     if not one_class_recordings(windows):
@@ -52,7 +53,7 @@ def auto_kind(windows: Windows) -> str:
             wanted.insert(0, "trial")
         wanted.append("trial")
     possible = (kind for kind in wanted if _first_whole(windows, kind, seed=0) is not None)
-    if _person_tells(windows) and _first_whole(windows, "person", seed=0) is not None:
+    if person_tells_class(windows) and _first_whole(windows, "person", seed=0) is not None:
         return "person"
     if not one_class_people(windows) and (kind := next(possible, None)):
         return kind
@@ -102,16 +103,6 @@ def split_images(images: ImageSet, seed: int) -> tuple[ImageSet, ImageSet]:
     return images.take(np.flatnonzero(~held)), images.take(np.flatnonzero(held))
 
 
-def _person_tells(windows: Windows) -> bool:
-    return one_class_people(windows) or people_differ_in_classes(windows)
-
-
-def _chosen(windows: Windows, pool: Indices) -> np.ndarray | None:
-    """Which windows of `pool` are in `data.test`; None unless that divides them."""
-    chosen = np.isin(windows.recording[pool], windows.test_recordings)
-    return chosen if 0 < chosen.sum() < len(pool) else None
-
-
 def _deal(unit: np.ndarray, stratum: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """Deals whole units to folds like cards, one stratum after another."""
     _, first, back = np.unique(unit, return_index=True, return_inverse=True)
@@ -140,7 +131,7 @@ def _fold_numbers(
         return _deal(pool, label, count, rng)
     if kind in ("person", "recording"):
         unit = person if kind == "person" else recording
-        if (chosen := _chosen(windows, pool)) is not None:
+        if (chosen := in_chosen_test(windows, pool)) is not None:
             whole = not np.isin(unit[chosen], unit[~chosen]).any()
             return np.where(chosen & whole, 0, _NEVER_HELD_OUT)
         by_class = typical_count(label, unit) < 1.5
@@ -219,7 +210,7 @@ def _splits(windows: Windows, kind: str, seed: int, count: int) -> Iterator[Spli
         whole = (p for p in choices if _same_classes(windows, p[0], rest))
         chosen = _first_ample(windows, ((p, len(p[1]) * _VALIDATION_PARTS / len(rest)) for p in whole))
         if chosen is not None:
-            yield Split(kind, *chosen, test, *_describe(windows, kind, rest, test))
+            yield Split(kind, *chosen, test, *describe_split(windows, kind, rest, test))
 
 
 def _first_whole(windows: Windows, kind: str, seed: int) -> Split | None:
@@ -237,50 +228,3 @@ def _first_ample(windows: Windows, choices: Iterable[tuple[_Choice, float]]) -> 
             return choice
         first = first or choice
     return first
-
-
-def _describe(windows: Windows, kind: str, rest: Indices, test: Indices) -> tuple[bool, str]:
-    """Whether the split is mixed, and the sentence that says so."""
-    leak = "are shared between training and test, so accuracy can come from recognising the recording."
-    if kind == "given":
-        return True, (
-            "The file's own test part is held out. It cannot be verified, as the file does not say where its "
-            "windows came from: recordings may be shared between training and test."
-        )
-    if kind == "window":
-        return True, f"Random windows are held out. Recordings {leak}"
-    if kind == "time":
-        return (
-            True,
-            f"The last part of each recording is held out. No sample is shared, but recordings {leak}",
-        )
-    unit = getattr(windows, kind)
-    held, total = len(np.unique(unit[test])), len(np.unique(unit[windows.label >= 0]))
-    name = {"person": "people", "recording": "recordings", "trial": "trials"}[kind]
-    sentence = f"{held} of {total} {name} {'is' if held == 1 else 'are'} held out whole"
-    by_choice = kind != "trial" and _chosen(windows, with_labels(windows)) is not None
-    sentence += ", as data.test chose." if by_choice else "."
-    if _person_tells(windows) and np.isin(windows.person[test], windows.person[rest]).any():
-        flaw = "Each person has one class" if one_class_people(windows) else "People have different classes"
-        return True, (
-            f"{sentence} {flaw}, and people are shared between training and test, so "
-            "accuracy can come from recognising the person."
-        )
-    if kind == "trial" and np.isin(windows.recording[test], windows.recording[rest]).any():
-        if one_class_recordings(windows):
-            return True, f"{sentence} Each recording holds one class, and recordings {leak}"
-        if classes_in_runs(windows):
-            return True, (
-                f"{sentence} The classes come in runs, and runs are shared between training and test, so "
-                "accuracy can come from slow drift."
-            )
-    if one_class_people(windows):
-        sentence += (
-            " Each person has one class, so whatever else sets those people apart passes for the class."
-        )
-    elif classes_follow_order(windows):
-        sentence += (
-            " The classes come in much the same order each time, so settling electrodes and tiredness can "
-            "pass for the class."
-        )
-    return False, sentence

@@ -18,7 +18,7 @@ _LONGEST_PAUSE_SECONDS = 5
 _LEAST_HITS, _MOST_VERSIONS = 8, 6
 _LONG_SECONDS = 20  # Nothing but a copy is alike for so long without repeating itself.
 _COMPARED_SECONDS = 8
-_MOST_MISFIT = 0.02  # in amplitude; a response would have to be 50 times the EEG to leave so little
+_MOST_MISFIT = 0.02  # in amplitude; only a response over 30 times the EEG leaves so little
 
 
 def copied_stretches(tape: Tape, hits: Hits, line: Float[np.ndarray, " segments"]) -> Iterator[Stretch]:
