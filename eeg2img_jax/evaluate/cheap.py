@@ -38,12 +38,15 @@ class CheapModels:
 
 def auc(scores: Scores, label: Int[np.ndarray, " tested"]) -> float | None:
     """The mean area under the ROC curve of each tested class against the rest; None with one class."""
-    areas, by_class = [], np.ascontiguousarray(scores.T)
-    for one in np.unique(label) if np.ptp(label) else ():
-        own, others = by_class[one, label == one], np.sort(by_class[one, label != one])
-        below = np.searchsorted(others, own, "left") + np.searchsorted(others, own, "right")
-        areas.append(below.mean() / (2 * len(others)))
-    return float(np.mean(areas)) if areas else None
+    if not np.ptp(label):
+        return None
+    order, ranks = np.argsort(label, kind="stable"), []
+    own, ordered = scores[order, label[order]], np.sort(np.ascontiguousarray(scores.T))
+    tested, starts, sizes = np.unique(label[order], return_index=True, return_counts=True)
+    for one, values in zip(tested, np.split(own, starts[1:]), strict=True):
+        ranks.append(ordered[one].searchsorted(values, "left") + ordered[one].searchsorted(values, "right"))
+    mean_rank = np.add.reduceat(np.concatenate(ranks), starts) / (2 * sizes)
+    return float(np.mean((mean_rank - sizes / 2) / (len(label) - sizes)))  # Mann and Whitney's U
 
 
 def honest_split(windows: Windows, seed: int) -> Split | NoHonestSplit:

@@ -8,7 +8,7 @@ import msgspec
 
 from eeg2img_jax.evaluate.audit_results import ALPHA, Audit, Cell, PermutationTest, Row
 from eeg2img_jax.report.audit_terms import CHEAP_TITLES
-from eeg2img_jax.report.audit_words import AMONG, HELD_OUT, advice, best_honest_cell, sentences
+from eeg2img_jax.report.audit_words import AMONG, HELD_OUT, advice, best_honest_cell, per_cent, sentences
 
 FORMAT = 2
 _MOST_PEOPLE_PRINTED = 12
@@ -28,8 +28,8 @@ def _table(audit: Audit) -> list[list[str]]:
     """A line for each model, so that it fits a terminal. Each has its true and its redrawn figures."""
 
     def figures(cell: Cell) -> list[str]:
-        share, digits = cell.balanced_accuracy, 1 if len(audit.data.classes) <= 100 else 2
-        value, low, high = (f"{100 * each:.{digits}f}" for each in (share.value, share.low, share.high))
+        share = cell.balanced_accuracy
+        value, low, high = (per_cent(audit, each) for each in (share.value, *share.interval))
         return [f"{value} ({low}–{high})", "–" if cell.auc is None else f"{cell.auc:.2f}"]
 
     titles, rows = model_titles(audit), {(row.split, row.classes): row for row in audit.rows}
@@ -53,7 +53,7 @@ def _caption(audit: Audit) -> str:
         encoder = f"; the encoder ({fits.model}) is fitted for at most {fits.steps} steps, on {where}"
     return (
         "Balanced accuracy is the mean over the classes of the per cent decoded rightly, with its 95% "
-        f"interval. Chance is {100 / len(audit.data.classes):.3g}%, and 0.5 for AUC. The cheap models are "
+        f"interval. Chance is {per_cent(audit, 1 / len(audit.data.classes))}%, and 0.5 for AUC. The cheap models are "
         f"cross-validated{encoder}. Redrawn classes are shuffled among {AMONG[audit.redrawn_among]}, so a "
         "score clearly above chance with them is leakage."
     )

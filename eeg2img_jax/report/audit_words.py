@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from eeg2img_jax.data.readers.text import listed
-from eeg2img_jax.evaluate.audit_results import ALPHA, Audit, Cell, Contrasts, Judgement, Pair
+from eeg2img_jax.evaluate.audit_results import ALPHA, Audit, Cell, Contrasts, Judgement, Pair, PermutationTest
 from eeg2img_jax.report.audit_terms import CHEAP_TITLES, NO_HONEST_SPLIT, interval_scope
 
 HELD_OUT = {
@@ -30,7 +30,7 @@ def _headline(found: Judgement) -> str:
     if found.verdict == "no-signal":
         return "The cheap models find nothing that tells the classes apart."
     contrasts = found.contrasts
-    some = found.set_aside is not None or (contrasts and contrasts.pairs_apart < contrasts.pairs)
+    some = found.set_aside is not None or (contrasts and 0 < contrasts.pairs_apart < contrasts.pairs)
     return f"These recordings carry a signal that tells {'some of ' * bool(some)}the classes apart."
 
 
@@ -80,6 +80,30 @@ def best_honest_cell(audit: Audit) -> tuple[str, Cell] | None:
     return max(cells, key=lambda item: item[1].balanced_accuracy.value, default=None)
 
 
+def per_cent(audit: Audit, value: float) -> str:
+    """Among hundreds of classes, chance needs another digit."""
+    return f"{100 * value:.{1 if len(audit.data.classes) <= 100 else 2}f}"
+
+
+def _best_figures(audit: Audit, test: PermutationTest) -> list[str]:
+    if not (best := best_honest_cell(audit)):
+        return []
+    share, area, chance = best[1].balanced_accuracy, best[1].auc, 1 / len(audit.data.classes)
+    value, low, high, level = (per_cent(audit, each) for each in (share.value, *share.interval, chance))
+    said = [
+        f"The best of them ({CHEAP_TITLES[best[0]].split(',')[0].lower()}) has a balanced accuracy of "
+        f"{value}% over all classes{'' if area is None else f' and an AUC of {area:.2f}'}; chance is "
+        f"{level}%. The 95% interval, for {interval_scope(share)}, is {low}% to {high}%."
+    ]
+    cells = (row.models.values() for row in audit.rows if (row.split, row.classes) == (test.split, "true"))
+    if not test.passed and any(cell.balanced_accuracy.low > chance for cell in next(cells)):
+        said.append(
+            "One interval or more on that split lies above chance. Among several models that can be luck, "
+            "or a signal too weak for the test: more data would tell."
+        )
+    return said
+
+
 def _tests(audit: Audit) -> list[str]:
     found, said = audit.judgement, []
     if found.no_honest_split:
@@ -91,14 +115,7 @@ def _tests(audit: Audit) -> list[str]:
             f"with the classes shuffled among {AMONG[test.among]} (p = {test.p:.3f}; the test passes at "
             f"{ALPHA})."
         )
-        if best := best_honest_cell(audit):
-            share, area = best[1].balanced_accuracy, best[1].auc
-            said.append(
-                f"The best of them on all classes ({CHEAP_TITLES[best[0]].split(',')[0].lower()}) has a "
-                f"balanced accuracy of {share.value:.1%}, where chance is {1 / len(audit.data.classes):.1%}"
-                f"{'' if area is None else f', and an AUC of {area:.2f}'}. The 95% interval, for "
-                f"{interval_scope(share)}, is {share.low:.1%} to {share.high:.1%}."
-            )
+        said += _best_figures(audit, test)
         if test.least_p > ALPHA:
             said.append("With so few recordings or trials, not even a strong signal could pass this test.")
     if test := found.shared:
