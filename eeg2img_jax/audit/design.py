@@ -8,19 +8,16 @@ from scipy import stats
 
 from eeg2img_jax.audit.exchange import exchange, shuffles
 from eeg2img_jax.audit.permutation import p_value
-from eeg2img_jax.data.design import classes_in_runs, one_class_people, one_class_recordings, pair_ids
+from eeg2img_jax.data.design import (
+    LEAST_SHARE_EXPLAINED,
+    classes_in_runs,
+    one_class_people,
+    one_class_recordings,
+    pair_ids,
+    share_explained,
+)
 from eeg2img_jax.data.records import Windows
 from eeg2img_jax.evaluate.audit_results import ALPHA, Design, Order
-
-# Classes that take turns many times differ a little in mean position, but slow drift cannot tell them apart.
-_LEAST_SHARE_EXPLAINED = 0.3
-
-
-def _shares_explained(labels: np.ndarray, position: np.ndarray) -> np.ndarray:
-    """Each class's part of η², the share of the variance of position that lies between classes."""
-    centred = position - position.mean()
-    between = np.square(np.bincount(labels, centred)) / np.maximum(np.bincount(labels), 1)
-    return between / max(centred @ centred, 1e-12)
 
 
 def _pairs_alike(values: np.ndarray) -> float:
@@ -49,19 +46,20 @@ def _order(windows: Windows, of: Literal["recordings", "trials"], count: int, se
     labels = windows.label[units]
     blocks = shuffles(labels, swaps.group[units], count, np.random.default_rng(seed))
     labellings = chain([labels], chain.from_iterable(blocks))
-    ties = np.array([_shares_explained(each, position).sum() + agreement(each) for each in labellings])
-    p, shares = p_value(ties, ties[0]), _shares_explained(labels, position)
+    ties = np.array([share_explained(each, position) + agreement(each) for each in labellings])
+    p, share = p_value(ties, ties[0]), share_explained(labels, position)
+    off_centre = np.square(np.bincount(labels, position - 0.5)) / np.bincount(labels).clip(1)
     firsts = np.bincount(labels[rank == 0])
     return Order(
         of,
         known=True,
-        tied=p <= ALPHA and bool(of == "recordings" or shares.sum() > _LEAST_SHARE_EXPLAINED),
+        tied=p <= ALPHA and bool(of == "recordings" or share > LEAST_SHARE_EXPLAINED),
         p=p,
-        share_explained=float(shares.sum()),
+        share_explained=share,
         same_for_all=len(groups) > 1 and agreement(labels) == 1,
         first_class=windows.classes[firsts.argmax()],
         first_share=float(firsts.max() / firsts.sum()),
-        most_tied_class=windows.classes[shares.argmax()],
+        most_tied_class=windows.classes[off_centre.argmax()],
     )
 
 

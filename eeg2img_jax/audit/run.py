@@ -9,12 +9,12 @@ from ml_collections import ConfigDict
 from eeg2img_jax.audit.encoding import check_encoder
 from eeg2img_jax.audit.exchange import exchange, labelled_in_order
 from eeg2img_jax.audit.judgement import Draws, apart, judge
-from eeg2img_jax.audit.table import identification, score_rows
+from eeg2img_jax.audit.table import identification, score_table
 from eeg2img_jax.config import repeat_command
 from eeg2img_jax.data.prepare import load_windows
 from eeg2img_jax.data.records import Windows
 from eeg2img_jax.data.split import make_split
-from eeg2img_jax.evaluate.audit_results import Audit, EncoderFits, Extent
+from eeg2img_jax.evaluate.audit_results import Audit, Extent
 from eeg2img_jax.evaluate.views import cheap_views
 from eeg2img_jax.pipeline.workdir import locked
 from eeg2img_jax.report.audit_document import audit_document
@@ -33,16 +33,15 @@ def audit_windows(config: ConfigDict, windows: Windows) -> Audit:
     make_split(windows, "window", config.seed)  # raises if there is too little for even the laxest split
     views = cheap_views(windows)
     judgement = judge(windows, views, Draws(settings.folds, settings.permutations, config.seed))
-    rows, codes = score_rows(config, windows, views, judgement.honest.split if judgement.honest else None)
-    steps = min(settings.steps, config.encoder.steps)
+    table = score_table(config, windows, views, judgement.honest.split if judgement.honest else None)
     return Audit(
         judgement=judgement,
-        rows=tuple(rows),
+        rows=table.rows,
         redrawn_among=exchange(windows).among,
-        identifies=identification(windows, views["channel_means"], codes, config.seed),
+        identifies=identification(windows, views["channel_means"], table.codes, config.seed),
         majority=float(np.bincount(windows.label).max() / len(windows)),
         windows_overlap=len(apart(windows)) < len(windows),
-        encoder=EncoderFits(config.encoder.model, steps, settings.encoder_folds) if settings.steps else None,
+        encoder=table.encoder,
         data=Extent(
             windows=len(windows),
             samples=windows.x.shape[-1],

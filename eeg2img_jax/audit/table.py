@@ -9,16 +9,13 @@ import numpy as np
 from ml_collections import ConfigDict
 from tqdm import tqdm
 
-from eeg2img_jax.audit.encoding import fit_encoder
+from eeg2img_jax.audit.cells import Answers, answers, pooled
+from eeg2img_jax.audit.encoding import score_encoder
 from eeg2img_jax.audit.exchange import redrawn
-from eeg2img_jax.config import override
-from eeg2img_jax.data.design import Indices
 from eeg2img_jax.data.records import Split, Windows
 from eeg2img_jax.data.split import KINDS, folds
-from eeg2img_jax.evaluate.audit_results import Cell, Classes, Identity, Row
-from eeg2img_jax.evaluate.cheap import auc
-from eeg2img_jax.evaluate.intervals import accuracy, balanced_accuracy
-from eeg2img_jax.evaluate.simple_models import Scores, fit, nearest
+from eeg2img_jax.evaluate.audit_results import Cell, Classes, EncoderFits, Identity, Row
+from eeg2img_jax.evaluate.simple_models import fit, nearest
 from eeg2img_jax.evaluate.views import Features, Views
 from eeg2img_jax.runtime import console
 
@@ -26,28 +23,10 @@ Versions = dict[Classes, Windows]
 Cells = dict[Classes, dict[str, Cell]]  # then by model
 
 
-class Answers(NamedTuple):
-    """One model's, on one fold."""
-
-    tested: Indices
-    correct: np.ndarray
-    auc: float | None
-
-
-def answers(scores: Scores, windows: Windows, split: Split) -> Answers:
-    label = windows.label[split.test]
-    return Answers(split.test, scores.argmax(1) == label, auc(scores, label))
-
-
-def pooled(by_fold: Sequence[Answers], windows: Windows) -> Cell:
-    """AUC is the folds' mean, as their scores share no scale."""
-    tested, correct = (
-        np.concatenate([a.tested for a in by_fold]),
-        np.concatenate([a.correct for a in by_fold]),
-    )
-    areas = [fold.auc for fold in by_fold if fold.auc is not None]
-    shares = accuracy(correct, windows, tested), balanced_accuracy(correct, windows, tested)
-    return Cell(*shares, float(np.mean(areas)) if areas else None)
+class Table(NamedTuple):
+    rows: tuple[Row, ...]
+    encoder: EncoderFits | None
+    codes: Features | None  # from the honest split's encoder, or else from the strictest split's
 
 
 def possible_folds(windows: Windows, count: int, seed: int, honest: str | None) -> dict[str, list[Split]]:
@@ -86,22 +65,9 @@ def _cheap_cells(versions: Versions, views: Views, splits: Sequence[Split], bar:
     return cells
 
 
-def _encoder_cell(
-    config: ConfigDict, windows: Windows, splits: Sequence[Split], with_codes: bool
-) -> tuple[Cell, Features | None]:
-    short = override(config, {"encoder.steps": min(config.encoder.steps, config.audit.steps)})
-    splits = splits[: config.audit.encoder_folds]
-    fits = [fit_encoder(short, windows, split, with_codes and split is splits[0]) for split in splits]
-    found = [answers(logits, windows, split) for (logits, _), split in zip(fits, splits, strict=True)]
-    return pooled(found, windows), fits[0][1]
-
-
-def score_rows(
-    config: ConfigDict, windows: Windows, views: Views, honest: str | None
-) -> tuple[list[Row], Features | None]:
-    """The table, and the codes from the honest split's encoder, or else from the strictest split's."""
+def score_table(config: ConfigDict, windows: Windows, views: Views, honest: str | None) -> Table:
     versions: Versions = {"true": windows, "redrawn": replace(windows, label=redrawn(windows, config.seed))}
-    kinds, codes = possible_folds(windows, config.audit.folds, config.seed, honest), None
+    kinds, encoder, codes = possible_folds(windows, config.audit.folds, config.seed, honest), None, None
     # Where a trial is one window, later windows are the same as new trials, and are scored once.
     same = {kind: next(k for k in kinds if _same_tests(kinds[k], kinds[kind])) for kind in kinds}
     distinct = {kind: kinds[kind] for kind in same.values()}
@@ -110,14 +76,15 @@ def score_rows(
     coded = same.get(honest or "", next(iter(same), None)), "true"
     for kind, classes in product(distinct if config.audit.steps else (), versions):
         console.say(f"Fitting the encoder: split by {kind}, {classes} classes.")
-        cell, found = _encoder_cell(config, versions[classes], kinds[kind], (kind, classes) == coded)
-        cells[kind][classes]["encoder"], codes = cell, codes if found is None else found
+        found = score_encoder(config, versions[classes], kinds[kind], (kind, classes) == coded)
+        cells[kind][classes]["encoder"], codes = found.cell, codes if found.codes is None else found.codes
+        encoder = EncoderFits(config.encoder.model, found.steps, config.audit.encoder_folds)
     rows = [
         Row(kind, classes, splits[0].mixed, len(splits), cells[same[kind]][classes])
         for classes in versions
         for kind, splits in kinds.items()
     ]
-    return rows, codes
+    return Table(tuple(rows), encoder, codes)
 
 
 def identification(

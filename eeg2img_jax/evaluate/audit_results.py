@@ -124,7 +124,7 @@ class Extent:
 @dataclass(frozen=True)
 class EncoderFits:
     model: str
-    steps: int
+    steps: int  # 0 in closed form
     folds: int
 
 

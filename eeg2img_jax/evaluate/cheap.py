@@ -6,14 +6,16 @@ from typing import Literal
 import numpy as np
 from jaxtyping import Int
 
+from eeg2img_jax.data.design import people_differ_in_classes
 from eeg2img_jax.data.records import Split, Windows
 from eeg2img_jax.data.split import make_split
 from eeg2img_jax.evaluate.simple_models import Scores, fit
 from eeg2img_jax.evaluate.views import cheap_views
 from eeg2img_jax.runtime.errors import UserError
 
-# Too little to hold out; a file's own test part, which cannot be verified; classes in runs.
-NoHonestSplit = Literal["too_little", "given", "runs"]
+# Too little to hold out; a file's own test part, which cannot be verified; classes in runs; people who differ
+# in their classes.
+NoHonestSplit = Literal["too_little", "given", "runs", "people"]
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,9 @@ def honest_split(windows: Windows, seed: int) -> Split | NoHonestSplit:
         split = make_split(windows, "auto", seed)
     except UserError:
         return "too_little"
-    return "given" if split.kind == "given" else "runs" if split.mixed else split
+    if split.kind == "given":
+        return "given"
+    return split if not split.mixed else "people" if people_differ_in_classes(windows) else "runs"
 
 
 def cheap_models(windows: Windows, split: Split, seed: int) -> CheapModels:

@@ -50,12 +50,14 @@ def _caption(audit: Audit) -> str:
     encoder = ""
     if fits := audit.encoder:
         where = "the first fold" if fits.folds == 1 else f"up to {fits.folds} folds"
-        encoder = f"; the encoder ({fits.model}) is fitted for at most {fits.steps} steps, on {where}"
+        steps = f" for {fits.steps} steps," * bool(fits.steps)
+        encoder = f"; the encoder ({fits.model}) is fitted{steps} on {where}"
+    chance = per_cent(audit, 1 / len(audit.data.classes))
     return (
         "Balanced accuracy is the mean over the classes of the per cent decoded rightly, with its 95% "
-        f"interval. Chance is {per_cent(audit, 1 / len(audit.data.classes))}%, and 0.5 for AUC. The cheap models are "
-        f"cross-validated{encoder}. Redrawn classes are shuffled among {AMONG[audit.redrawn_among]}, so a "
-        "score clearly above chance with them is leakage."
+        f"interval. Chance is {chance}%, and 0.5 for AUC. The cheap models are cross-validated{encoder}. "
+        f"Redrawn classes are shuffled among {AMONG[audit.redrawn_among]}, so a score clearly above chance "
+        "with them is leakage."
     )
 
 

@@ -19,6 +19,7 @@ NO_HONEST_SPLIT: dict["NoHonestSplit", str] = {
     "recordings of a class.",
     "given": "There is no honest split: the file does not say where its windows came from.",
     "runs": "There is no honest split: the classes come in runs, within too few recordings.",
+    "people": "There is no honest split: people have different classes, and none can be held out whole.",
 }
 
 

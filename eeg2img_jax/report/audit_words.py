@@ -49,7 +49,9 @@ def _which_classes(found: Contrasts, others: bool) -> str:
         alone = [group[0] for group in found.groups if len(group) == 1]
         if sum(len(group) > 1 for group in found.groups) <= _MOST_GROUPS:
             rest = f"{listed(alone)} can be told from every other class. " if alone else ""
-            return f"{rest}Classes that cannot be told from each other, though from all the rest: {named}."
+            if len(found.groups) == len(alone) + 1:
+                return f"{rest}These cannot be told from each other: {named}."
+            return f"{rest}These groups can be told apart, but not the classes within one: {named}."
     count, alike = found.pairs_apart, found.pairs - found.pairs_apart
     start = f"{count:,} of the {found.pairs:,} pairs of classes can be told apart"
     if found.in_every_pair_apart is not None:
@@ -182,7 +184,8 @@ def sentences(audit: Audit) -> list[str]:
     if found.verdict == "decodable" and len(found.by_person) > 1:
         said.append(_which_people(found))
     said += [finding for finding, _ in _flaws(found)] + audit.handling.sentences() + _identities(audit)
-    if found.design.one_class_recordings and any(row.split == "recording" for row in audit.rows):
+    own_classes = found.design.one_class_recordings and not found.design.one_class_people
+    if own_classes and any(row.split == "recording" for row in audit.rows):
         said.append(
             "New recordings can score below chance: they resemble the same person's other recordings, which "
             "have other classes."
@@ -193,6 +196,8 @@ def sentences(audit: Audit) -> list[str]:
 def advice(found: Judgement) -> list[str]:
     remedies = [remedy for _, remedy in _flaws(found)]
     said = list(remedies)
+    if found.no_honest_split == "people":
+        said.append("Record every class from every person.")
     if found.honest is None or found.honest.least_p > ALPHA:
         said.append("Record more people, or more sessions with the headset put on anew.")
     if found.verdict == "confounded":
@@ -202,4 +207,4 @@ def advice(found: Judgement) -> list[str]:
             "Check the electrodes' contact and the events' timing, record more trials, and try classes that "
             "are known to show in EEG, such as flicker or movement."
         )
-    return said
+    return list(dict.fromkeys(said))
