@@ -1,4 +1,6 @@
+import runpy
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -178,6 +180,13 @@ def test_cheap_models_show_the_honest_figure_beside_a_mixed_one():
     assert cheap_models(windows, make_split(windows, "person", 0), 0).honest is None
     alone = windows.take(np.flatnonzero(windows.person == 0))
     assert cheap_models(alone, make_split(alone, "time", 0), 0).no_honest_split == "too_little"
+
+
+@pytest.mark.parametrize("write", ["write_copies", "write_overlaps"])
+@pytest.mark.parametrize("seed", range(3))
+def test_copies_and_overlaps_of_noise_hold_no_signal(tmp_path, write, seed):
+    runpy.run_path(Path(__file__).parents[1] / "scripts" / "audit_calibration.py")[write](tmp_path, seed)
+    assert judged(load_windows(load_config("default", {"data.eeg": tmp_path}).data)).verdict == "no-signal"
 
 
 def test_the_papers_recordings_are_confounded(shared_data):

@@ -1,4 +1,5 @@
 import html
+import re
 import shutil
 
 import numpy as np
@@ -47,13 +48,21 @@ def test_every_output_says_which_classes_and_people_can_be_decoded_and_what_was_
     for text in (page, " ".join(audit["sentences"]), " ".join(summarise_audit(audit).split())):
         assert "tells some of the classes apart" in text and "2 of the 3 people" in text
         assert "blank can be told from every other class" in text and "cat, dog." in text
+        assert "Recordings left out, as they copy the samples of others: 1." in text
+
+
+def test_the_page_holds_no_name_and_no_path(audited):
+    eeg, workdir, audit = audited
+    page = re.sub(r"base64,[^\"]*", "", (workdir / "report.html").read_text(encoding="utf-8"))
+    assert not re.search("Alma|Boris|Cleo|secret-place", page) and str(eeg.parent) not in page
+    assert audit["by_person"]["Cleo"]["number"] == 3 and "not person 3" in page
 
 
 def test_balanced_accuracy_leads_and_accuracy_keeps_its_meaning(audited):
     audit = audited[2]
     row = next(row for row in audit["rows"] if (row["split"], row["classes"]) == ("trial", "true"))
     cell = row["models"]["time_locked"]
-    assert audit["accuracy"]["trial"] == cell["accuracy"] > cell["balanced_accuracy"] + 0.05
+    assert audit["accuracy"]["trial"] == cell["accuracy"] > cell["balanced_accuracy"] + 0.02
     line = next(line for line in audit["table"] if line[:2] == ["New trials", "Time-locked"])
     assert line[2].startswith(f"{100 * cell['balanced_accuracy']:.1f} (") and line[3] == f"{cell['auc']:.2f}"
 

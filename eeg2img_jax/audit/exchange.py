@@ -7,7 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Int
 
-from eeg2img_jax.data.design import classes_in_runs, one_class_people, one_class_recordings, pair_ids
+from eeg2img_jax.data.design import (
+    classes_in_runs,
+    one_class_people,
+    one_class_recordings,
+    pair_ids,
+    with_labels,
+)
 from eeg2img_jax.data.records import Windows
 from eeg2img_jax.evaluate.audit_results import Among
 
@@ -24,8 +30,8 @@ class Exchange(NamedTuple):
 
 def labelled_in_order(windows: Windows) -> Windows:
     """The labelled windows, with their trials numbered from 0 by recording and then by time."""
-    if (windows.label < 0).any():
-        windows = windows.take(np.flatnonzero(windows.label >= 0))
+    if len(labelled := with_labels(windows)) < len(windows):
+        windows = windows.take(labelled)
     trial = np.unique(pair_ids(windows.recording, windows.trial), return_inverse=True)[1]
     return replace(windows, trial=trial)
 

@@ -20,6 +20,7 @@ from eeg2img_jax.pipeline.workdir import locked
 from eeg2img_jax.report.audit_document import audit_document
 from eeg2img_jax.report.audit_figure import save_audit_figure
 from eeg2img_jax.report.audit_page import write_audit_report
+from eeg2img_jax.report.privacy import public_config
 from eeg2img_jax.runtime import startup
 from eeg2img_jax.runtime.errors import UserError
 from eeg2img_jax.runtime.files import content_hash, read_json, write_json
@@ -86,7 +87,8 @@ def run_audit(
         save_audit_figure(audit, folder / "audit.png", folder / "audit.pdf")
         write_json(folder / "config.json", config.to_dict())
         write_json(folder / "audit.json", document)
-        write_audit_report(folder, document, repeat_command("audit", config))
+        command = repeat_command("audit", public_config(config))
+        write_audit_report(folder, document, command, with_names=config.report.names)
 
     subject = content_hash(windows.x, windows.label, windows.person, windows.recording, windows.classes)
     with locked(output):

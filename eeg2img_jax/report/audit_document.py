@@ -9,6 +9,7 @@ import msgspec
 from eeg2img_jax.evaluate.audit_results import ALPHA, Audit, Cell, PermutationTest, Row
 from eeg2img_jax.report.audit_terms import CHEAP_TITLES
 from eeg2img_jax.report.audit_words import AMONG, HELD_OUT, advice, best_honest_cell, per_cent, sentences
+from eeg2img_jax.report.words import is_imbalanced
 
 FORMAT = 2
 _MOST_PEOPLE_PRINTED = 12
@@ -53,11 +54,14 @@ def _caption(audit: Audit) -> str:
         steps = f" for {fits.steps} steps," * bool(fits.steps)
         encoder = f"; the encoder ({fits.model}) is fitted{steps} on {where}"
     chance = per_cent(audit, 1 / len(audit.data.classes))
+    unequal = ""
+    if is_imbalanced(audit.majority, 1 / len(audit.data.classes)):
+        unequal = f", although the commonest class has {audit.majority:.1%} of the windows"
     return (
         "Balanced accuracy is the mean over the classes of the per cent decoded rightly, with its 95% "
-        f"interval. Chance is {chance}%, and 0.5 for AUC. The cheap models are cross-validated{encoder}. "
-        f"Redrawn classes are shuffled among {AMONG[audit.redrawn_among]}, so a score clearly above chance "
-        "with them is leakage."
+        f"interval. Chance is {chance}%{unequal}; for AUC it is 0.5. The cheap models are cross-validated"
+        f"{encoder}. Redrawn classes are shuffled among {AMONG[audit.redrawn_among]}, so a score clearly "
+        "above chance with them is leakage."
     )
 
 

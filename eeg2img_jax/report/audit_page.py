@@ -13,7 +13,7 @@ _NOT_SHOWN = {
 }
 
 
-def write_audit_report(folder: Path, audit: dict[str, Any], command: str) -> None:
+def write_audit_report(folder: Path, audit: dict[str, Any], command: str, with_names: bool = False) -> None:
     """`audit` is what audit.json holds. `folder` holds `audit.png`."""
     write_page(
         folder,
@@ -23,4 +23,5 @@ def write_audit_report(folder: Path, audit: dict[str, Any], command: str) -> Non
         opening=(audit["sentences"][0], _NOT_SHOWN[audit["verdict"]]),
         figure=data_uri((folder / "audit.png").read_bytes()),
         command=command,
+        with_names=with_names,
     )
