@@ -1,5 +1,7 @@
 """Takes one step of every stage, and saves the losses, gradients and batch statistics.
 
+On two hosts, batches are fed from the host.
+
 usage: one_step.py DATA OUT.npz [COORDINATOR PROCESS_ID]
 """
 
@@ -32,9 +34,9 @@ def stages(data, preset, changes=None):
 
 
 def main(data, out, coordinator=None, process_id=None):
-    startup.setup()
     if coordinator:
         hosts.join_hosts(coordinator, 2, int(process_id))
+    startup.setup()
     # Adam blows up rounding in the discriminator's update, which the generator's gradient would inherit.
     changes = {
         "encoder.steps": 1,
@@ -45,7 +47,7 @@ def main(data, out, coordinator=None, process_id=None):
     found = {}
     for preset in ("default", "paper"):
         for stage in stages(Path(data), preset, changes):
-            progress = run_stage(stage, seed=0)
+            progress = run_stage(stage, seed=0, from_host=bool(coordinator))
             found |= {
                 f"{preset} {stage.name} loss {name}": progress.history[0][name] for name in stage.metrics
             }

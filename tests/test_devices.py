@@ -1,6 +1,7 @@
 """The same steps on one device, on many, on two hosts and for accelerators."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from one_step import stages
 from simulated import ROOT, flags, start, tiny_changes
 
 from eeg2img_jax.models import sharding
+from eeg2img_jax.runtime import hosts
 from eeg2img_jax.runtime.files import read_json
 from eeg2img_jax.training.loop import stage_functions, stage_seed
 
@@ -22,11 +24,11 @@ def free_address():
         return f"127.0.0.1:{server.getsockname()[1]}"
 
 
-def one_step(data, out, device_count, hosts=((),)):
+def one_step(data, out, device_count, joins=((),)):
     env = os.environ | {"JAX_NUM_CPU_DEVICES": str(device_count)}
     command = [sys.executable, ROOT / "tests" / "one_step.py", data, out]
-    processes = [subprocess.Popen([*command, *host], env=env) for host in hosts]
-    assert [process.wait(600) for process in processes] == [0] * len(hosts)
+    processes = [subprocess.Popen([*command, *host], env=env) for host in joins]
+    assert [process.wait(600) for process in processes] == [0] * len(joins)
     groups = defaultdict(list)
     for name, array in np.load(out).items():
         groups[" ".join(name.split()[:3])].append(array.ravel())
@@ -48,21 +50,61 @@ def test_one_device_four_devices_and_two_hosts_agree(tiny_data, tmp_path):
         assert max(errors.values()) < 5e-5, errors
 
 
-def test_a_run_on_two_hosts_is_written_by_the_first_alone(tiny_data, tiny_run, tmp_path):
-    hosts = ["--coordinator", free_address(), "--processes", 2]
-    processes = [
-        start(
-            "--workdir", tmp_path / str(index), *hosts, "--process-id", index, *flags(tiny_changes(tiny_data))
-        )
-        for index in (0, 1)
+def test_two_hosts_resume_from_whichever_holds_the_workdir(tiny_data, tiny_run, tmp_path):
+    shutil.copytree(tiny_run, tmp_path / "1")
+    words = [
+        "--coordinator",
+        free_address(),
+        "--processes",
+        2,
+        *flags(tiny_changes(tiny_data, {"gan.steps": 22})),
     ]
+    processes = [start("--workdir", tmp_path / str(index), "--process-id", index, *words) for index in (0, 1)]
     first, second = (process.communicate(timeout=600)[0] for process in processes)
     assert [process.returncode for process in processes] == [0, 0], first + second
-    assert "2 × cpu" in first and "Split" not in second
-    assert not (tmp_path / "1").exists()
-    together, alone = (read_json(folder / "scores.json") for folder in (tmp_path / "0", tiny_run))
-    assert together["windows"] == alone["windows"]
+    assert "2 × cpu" in second and "Resuming the gan stage at step 20" in second and "Split" not in first
+    assert not (tmp_path / "0").exists()
+    together, alone = (read_json(folder / "scores.json") for folder in (tmp_path / "1", tiny_run))
+    assert (together["windows"], together["generator"]["steps"]) == (alone["windows"], 22)
     assert together["encoder"]["accuracy"] == pytest.approx(alone["encoder"]["accuracy"], abs=0.1)
+
+
+def test_sigterm_ends_a_process_that_has_joined_others():
+    code = (
+        "import signal, sys, time; from eeg2img_jax.runtime import hosts, startup; import jax;"
+        "hosts.join_hosts(sys.argv[1], 1, 0); startup.setup();"
+        "print(jax.config.jax_enable_compilation_cache, flush=True);"
+        "signal.raise_signal(signal.SIGTERM); time.sleep(5)"
+    )
+    result = subprocess.run([sys.executable, "-c", code, free_address()], capture_output=True, text=True)
+    assert (result.returncode, result.stdout) == (-15, "False\n")
+
+
+def test_a_coordinator_named_by_host_listens_where_others_reach_it(monkeypatch):
+    known = {"debian": "127.0.1.1", "node": "10.0.0.5", "localhost": "127.0.0.1", "127.0.0.1": "127.0.0.1"}
+    monkeypatch.setattr(socket, "gethostbyname", known.get)
+    assert [hosts.bind_address(f"{name}:7") for name in known] == [
+        "[::]:7",
+        "node:7",
+        "localhost:7",
+        "127.0.0.1:7",
+    ]
+
+
+@pytest.mark.parametrize(("shown", "taken"), [("3", [0]), ("0,1", None), ("", None)])
+def test_a_task_that_sees_one_gpu_takes_that(shown, taken, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", shown)
+    assert hosts.visible_devices() == taken
+
+
+def test_cpu_devices_share_one_copy_of_the_data():
+    code = (
+        "import numpy as np; from eeg2img_jax.runtime import devices;"
+        "x = devices.replicate(np.ones(10**6, np.float32)[1:], read_only=True);"
+        "print(len({shard.data.unsafe_buffer_pointer() for shard in x.addressable_shards}), len(x))"
+    )
+    env = os.environ | {"JAX_NUM_CPU_DEVICES": "4"}
+    assert subprocess.check_output([sys.executable, "-c", code], env=env, text=True) == "1 4\n"
 
 
 def test_the_papers_batch_is_rounded_up_on_eight_devices():

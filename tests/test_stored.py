@@ -6,6 +6,7 @@ For a new format, add a folder with `python tests/test_stored.py N`, and never c
 import shutil
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import jax
@@ -14,6 +15,7 @@ import pytest
 from simulated import tiny_config, write_pictures, write_recordings
 
 import eeg2img_jax as eeg2img
+from eeg2img_jax.report import summarise_run
 from eeg2img_jax.runtime.files import read_json, write_json
 from eeg2img_jax.saved import model as bundle
 from eeg2img_jax.training import checkpoint
@@ -47,18 +49,36 @@ def test_a_stored_model_gives_its_stored_outputs(version):
 
 
 @pytest.mark.parametrize("version", VERSIONS)
-def test_a_stored_checkpoint_resumes(version, tiny_data, tmp_path):
-    from eeg2img_jax.encoders.stage import encoder_stage
-    from eeg2img_jax.pipeline.inputs import InputCache
-    from eeg2img_jax.pipeline.job import Job
+def test_a_stored_workdir_trains_on_under_its_own_settings(version, tiny_data, tmp_path, capfd):
+    """It was stopped at the GAN's step 10 of 20. Only its classifier, which is large, is trained anew."""
+    shutil.unpack_archive(STORED / version / "workdir.zip", tmp_path)
+    stored = STORED / version / "model"
+    scores = eeg2img.train_model(tiny_config(tiny_data, SMALLEST), tmp_path)
+    assert "Resuming the gan stage at step 10" in capfd.readouterr().err
+    assert (
+        checkpoint.saved_steps(tmp_path / "checkpoints" / "gan") == [20, 10]
+        and scores["generator"]["steps"] == 20
+    )
+    (model, ours), (first, theirs) = eeg2img.load_model(tmp_path), eeg2img.load_model(stored)
+    assert (model.config["encoder"], model.config["gan"]) == (first.config["encoder"], first.config["gan"])
+    jax.tree.map(partial(np.testing.assert_allclose, atol=1e-3), ours["encoder"], theirs["encoder"])
+    np.testing.assert_allclose(outputs(tmp_path)["images"], outputs(stored)["images"], atol=0.05)
 
-    shutil.unpack_archive(STORED / version / "checkpoint.zip", tmp_path / "checkpoints" / "encoder")
-    config = tiny_config(tiny_data, SMALLEST)
-    job = Job(config, InputCache().read(config), tmp_path)
-    progress = job.run(encoder_stage(config, job.inputs.windows, job.inputs.split))
-    assert [path.name for path in job.checkpoints("encoder").iterdir()] == ["20"]
-    stored = eeg2img.load_model(STORED / version / "model")[1]["encoder"]
-    jax.tree.map(np.testing.assert_array_equal, progress.weights, stored)
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_stored_scores_are_read_and_told(version):
+    scores = read_json(STORED / version / "model" / "model.json")["scores"]
+    assert f"{scores['encoder']['accuracy']:.1%}" in summarise_run(scores)
+
+
+def stop_half_way(run, target):
+    kept = ("run.json", "config.json", "metrics.jsonl", ".eeg2img.json", "checkpoints")
+    stages = (run / "checkpoints" / name for name in ("classifier", "judge", "gan/20", "encoder/10"))
+    for path in (*stages, *(path for path in run.iterdir() if path.name not in kept)):
+        shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+    for marker in run.rglob("commit_success.txt"):
+        marker.write_text("")  # it holds the path of this machine's scratch folder
+    shutil.make_archive(str(target / "workdir"), "zip", run)
 
 
 if __name__ == "__main__":
@@ -70,7 +90,5 @@ if __name__ == "__main__":
         write_pictures(Path("pictures"))
         eeg2img.train_model(tiny_config(Path(), SMALLEST), "run")
         shutil.copytree("run/model", target / "model")
-        for marker in Path("run").rglob("commit_success.txt"):
-            marker.write_text("")  # it holds the path of this machine's scratch folder
-        shutil.make_archive(str(target / "checkpoint"), "zip", "run/checkpoints/encoder", "20")
+        stop_half_way(Path("run"), target)
     write_json(target / "outputs.json", outputs(target / "model"))

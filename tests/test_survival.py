@@ -21,7 +21,7 @@ from eeg2img_jax.pipeline.workdir import locked
 from eeg2img_jax.runtime.errors import RunError, StoppedError, UserError
 from eeg2img_jax.runtime.files import read_json
 from eeg2img_jax.runtime.outputs import OutputFolder
-from eeg2img_jax.training import checkpoint
+from eeg2img_jax.training import checkpoint, loop
 from eeg2img_jax.training.keeper import Keeper
 from eeg2img_jax.training.loop import Observer, Source, Stage, run_stage
 from eeg2img_jax.training.trainer import Trainer
@@ -32,9 +32,9 @@ RESULTS = ("model/weights.safetensors", "scores.json", "metrics.jsonl", "samples
 def walk(steps, breaks_at=0):
     """A stage that compiles at once: a random walk, which any lost or repeated step would change."""
 
-    def step(state, data, key):
+    def step(state, batch, key):
         count = state["count"] + 1
-        place = state["place"] + jax.random.normal(key, state["place"].shape)
+        place = state["place"] + batch[0] * batch[1] * jax.random.normal(key, state["place"].shape)
         return {"count": count, "place": place}, {
             "loss": jnp.where(count == breaks_at, jnp.nan, place.mean())
         }
@@ -47,7 +47,9 @@ def walk(steps, breaks_at=0):
         steps,
         init,
         step,
-        source=Source((), lambda data, key: data),
+        source=Source(
+            (np.arange(9.0), np.float32(2)), lambda data, key: (jax.random.choice(key, data[0]), data[1])
+        ),
         metrics=("loss",),
         weights=lambda state: state,
     )
@@ -91,6 +93,21 @@ def test_a_signal_saves_first(number, tmp_path):
         keep(interrupted, tmp_path)
     assert caught.value.exit_code == 128 + number
     assert_unbroken(keep(walk(30), tmp_path), 30)
+
+
+def test_feeding_from_the_host_gives_the_same_bytes(tmp_path):
+    keep(walk(20), tmp_path)
+    assert_unbroken(Keeper(walk(30), tmp_path / "walk", tmp_path, 10, 4).run(0, from_host=True), 30)
+
+
+def test_many_steps_a_call_stop_at_every_log_line_and_checkpoint(tmp_path, monkeypatch):
+    single = keep(walk(30), tmp_path)
+    monkeypatch.setattr(loop, "many_steps_a_call", lambda: True)
+    (tmp_path / "many").mkdir()
+    many = keep(walk(30), tmp_path / "many")
+    assert checkpoint.saved_steps(tmp_path / "many" / "walk") == [30, 20]
+    assert many.history == [pytest.approx(row, abs=1e-5) for row in single.history]
+    np.testing.assert_allclose(many.weights["place"], single.weights["place"], atol=1e-3)
 
 
 def flip_a_byte(folder):

@@ -2,10 +2,9 @@
 
 import argparse
 from dataclasses import replace
-from pathlib import Path
 
 from eeg2img_jax.cli import add_config_arguments
-from eeg2img_jax.cli.hosts import add_host_arguments, start_hosts
+from eeg2img_jax.cli.hosts import add_host_arguments, start_hosts, workdir_of
 from eeg2img_jax.runtime.errors import UserError
 
 
@@ -54,7 +53,7 @@ def run(args: argparse.Namespace) -> None:
     from eeg2img_jax.ablate import run_ablation
     from eeg2img_jax.report.ablation_tables import as_markdown
 
-    workdir = Path(args.workdir or Path("runs", Path(args.config).stem))
+    workdir = workdir_of(args)
     result = run_ablation(ablation, workdir, args.changes, args.command_line, args.overwrite)
     if speaks:
         print("", as_markdown(result), result["question"], *result["answer"], sep="\n")

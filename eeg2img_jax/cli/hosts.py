@@ -1,6 +1,7 @@
 """The flags that spread a command over many hosts."""
 
 import argparse
+from pathlib import Path
 
 from eeg2img_jax.runtime.errors import UserError
 
@@ -12,6 +13,10 @@ def add_host_arguments(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--processes", type=int, metavar="N", help="how many processes take part")
     group.add_argument("--process-id", type=int, metavar="I", help="this one's number, from 0")
+
+
+def workdir_of(args: argparse.Namespace) -> Path:
+    return Path(args.workdir or Path("runs", Path(args.config).stem))
 
 
 def start_hosts(args: argparse.Namespace) -> bool:
@@ -26,11 +31,11 @@ def start_hosts(args: argparse.Namespace) -> bool:
             "Give --coordinator HOST:PORT, --processes N and --process-id below N, or --coordinator auto."
         )
 
-    from eeg2img_jax.runtime import console, hosts, startup
+    from eeg2img_jax.runtime import allocator, hosts, startup
 
-    startup.setup()
+    allocator.keep_freed_memory()  # before joining starts a thread
     if args.coordinator:
         hosts.join_hosts(args.coordinator, args.processes, args.process_id)
-    if not hosts.is_first_process():
-        console.mute()
+    startup.setup()
+    hosts.choose_first_process(workdir_of(args))
     return hosts.is_first_process()

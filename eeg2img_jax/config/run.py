@@ -6,6 +6,9 @@ KEYS = {
     "seed": Key(0, "The one source of randomness.", most=2**31 - 1),
     "checkpoint_every": Key(0, "Steps between checkpoints. 0 saves every two minutes."),
     "log_every": Key(50, "Steps between lines of `metrics.jsonl`.", least=1),
+    "feed_from_host": Key(
+        False, "Keep even data that would fit the devices on the host. The batches are the same."
+    ),
 }
 
 REPORT_KEYS = {

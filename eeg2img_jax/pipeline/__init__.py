@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from ml_collections import ConfigDict
 
 from eeg2img_jax.config import load_config, override
-from eeg2img_jax.runtime import startup
+from eeg2img_jax.runtime import hosts, startup
 from eeg2img_jax.runtime.outputs import OutputFolder
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ def train_model(
     """
     config = override(config, {}) if isinstance(config, ConfigDict) else load_config(config)
     startup.setup()
+    hosts.choose_first_process(Path(workdir))
     # Only now: these imports start a thread, after which the allocator cannot be set.
     from eeg2img_jax.pipeline.run import run
 

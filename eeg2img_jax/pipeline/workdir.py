@@ -31,7 +31,7 @@ _RESULTS = (
 _WORKING = ("run.json", "metrics.jsonl", "checkpoints", "tensorboard")
 # These change no weights. The data may move, since its content is compared.
 _FREE_KEYS = (
-    *("eval.", "audit.", "report.", "checkpoint_every", "log_every"),
+    *("eval.", "audit.", "report.", "checkpoint_every", "log_every", "feed_from_host"),
     *("data.eeg", "data.images", "data.label_table"),
 )
 _HASHED = {

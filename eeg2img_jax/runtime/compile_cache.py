@@ -10,6 +10,10 @@ from eeg2img_jax.runtime.files import cache_dir
 
 def keep_compiled_programs() -> None:
     """The user's own folder wins. A cache that cannot be written costs only time."""
+    if jax.distributed.is_initialized():
+        # Only one process fills the cache, and one that skips compiling can leave the others waiting.
+        jax.config.update("jax_enable_compilation_cache", False)
+        return
     with contextlib.suppress(OSError):
         if not jax.config.values["jax_compilation_cache_dir"] and os.access(
             folder := cache_dir("compiled"), os.W_OK

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -29,15 +29,27 @@ def whole_batch(size: int) -> int:
     return -(-size // jax.device_count()) * jax.device_count()
 
 
-def replicate(tree: Any) -> Any:
-    """A copy on each local device, laid out as `pmap` returns it, so that a step compiles once."""
+def _stacked(parts: Sequence[np.ndarray]) -> jax.Array:
+    """One part on each local device, laid out as `pmap` returns it, so that a step compiles once."""
     local = jax.local_devices()
     sharding = jax.NamedSharding(jax.sharding.Mesh(np.array(local), (AXIS,)), jax.P(AXIS))
+    placed = [jax.device_put(part[None], device) for part, device in zip(parts, local, strict=True)]
+    return jax.make_array_from_single_device_arrays((len(local), *parts[0].shape), sharding, placed)
+
+
+def shard(by_device: np.ndarray) -> jax.Array:
+    return _stacked([np.asarray(part) for part in by_device])
+
+
+def replicate(tree: Any, read_only: bool = False) -> Any:
+    """On each local device. CPU devices share one copy of what is `read_only`, which no step may donate."""
 
     def place(leaf: Any) -> jax.Array:
-        # A copy for each device: on a CPU a buffer may alias its NumPy array, and the step donates it.
-        copies = [jax.device_put(np.array(leaf)[None], device) for device in local]
-        return jax.make_array_from_single_device_arrays((len(local), *np.shape(leaf)), sharding, copies)
+        if not read_only:  # on a CPU a buffer may alias its NumPy array
+            return _stacked([np.array(leaf) for _ in jax.local_devices()])
+        if jax.default_backend() == "cpu":  # XLA aliases only memory that is aligned as its own is
+            leaf = jax.device_put(leaf)
+        return _stacked([np.asarray(leaf)] * jax.local_device_count())
 
     return jax.tree.map(place, tree)
 
@@ -61,7 +73,7 @@ def batched(function: Callable[..., Any], params: Any, batch_size: int) -> Calla
     All devices of all hosts share each batch, and every row is returned once. The last batch is padded,
     so there is one compilation for each `function` object and a row's result never depends on the others.
     """
-    params, size, mapped = replicate(params), whole_batch(batch_size), _sharded_once(function)
+    params, size, mapped = replicate(params, read_only=True), whole_batch(batch_size), _sharded_once(function)
 
     def local_rows(array: np.ndarray, first: int) -> np.ndarray:
         rows = np.minimum(np.arange(first, first + size), len(array) - 1)
@@ -74,12 +86,14 @@ def batched(function: Callable[..., Any], params: Any, batch_size: int) -> Calla
         return jax.tree.map(lambda leaf: leaf.reshape(size, *leaf.shape[2:]), result)
 
     def run(*arrays: np.ndarray) -> Any:
-        count = len(arrays[0])
-        parts = [
-            collect(mapped(params, *(local_rows(array, first) for array in arrays)))
-            for first in range(0, count, size)
-        ]
-        return jax.tree.map(lambda *leaves: np.concatenate(leaves)[:count], *parts)
+        count, whole = len(arrays[0]), None
+        for first in range(0, count, size):
+            part = collect(mapped(params, *(local_rows(array, first) for array in arrays)))
+            if whole is None:  # filled as it goes: joining the parts would hold all of them twice
+                whole = jax.tree.map(lambda leaf: np.empty((count, *leaf.shape[1:]), leaf.dtype), part)
+            for target, leaf in zip(jax.tree.leaves(whole), jax.tree.leaves(part), strict=True):
+                target[first : first + size] = leaf[: count - first]
+        return whole
 
     return run
 
@@ -90,8 +104,6 @@ def map_batches(function: Callable[..., Any], params: Any, *arrays: np.ndarray, 
 
 
 def device_memory() -> float:
-    """Bytes that one device can hold. CPU devices share the machine's memory with the host's own copy."""
-    statistics = jax.local_devices()[0].memory_stats()
-    if statistics and "bytes_limit" in statistics:
-        return statistics["bytes_limit"]
-    return psutil.virtual_memory().total / (jax.local_device_count() + 1)
+    """Bytes that one device can hold. CPU devices share the machine's memory."""
+    statistics = jax.local_devices()[0].memory_stats() or {}
+    return statistics.get("bytes_limit") or psutil.virtual_memory().total

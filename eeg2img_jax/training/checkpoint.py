@@ -48,7 +48,8 @@ def _manager(folder: Path, read_only: bool) -> Iterator[ocp.CheckpointManager]:
         lightweight_initialize=True,
         # Only the first process touches the workdir, so hosts need not share a file system.
         multiprocessing_options=ocp.options.MultiprocessingOptions(
-            active_processes={0} if jax.process_count() > 1 else None
+            primary_host=jax.process_index(),
+            active_processes={jax.process_index()} if jax.process_count() > 1 else None,
         ),
     )
     # orbax logs tracebacks for the damage that `restore` reports in a line.

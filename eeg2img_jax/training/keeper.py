@@ -33,13 +33,13 @@ class Keeper(Observer):
         self.signal = 0
         self.events: SummaryWriter | None = None
 
-    def run(self, seed: int) -> Progress:
+    def run(self, seed: int, from_host: bool = False) -> Progress:
         with ExitStack() as stack:
             if threading.current_thread() is threading.main_thread():
                 for number in (signal.SIGINT, signal.SIGTERM):
                     stack.callback(signal.signal, number, signal.signal(number, self._note_signal))
             stack.callback(lambda: self.events and self.events.close())
-            progress = run_stage(self.stage, seed, self)
+            progress = run_stage(self.stage, seed, self, from_host)
         self._stop_if_asked(int(progress.carry.step))
         return progress
 

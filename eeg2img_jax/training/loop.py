@@ -1,7 +1,7 @@
 """The training loop of every stage."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import jax
@@ -14,17 +14,11 @@ from eeg2img_jax.models import sharding
 from eeg2img_jax.runtime import console, devices
 from eeg2img_jax.runtime.errors import RunError
 from eeg2img_jax.runtime.files import content_hash
+from eeg2img_jax.training.feeding import Source as Source
+from eeg2img_jax.training.feeding import fed_from_host, fits_a_device, key_of
 
 Variables = dict[str, Any]
 Row = dict[str, Any]
-
-
-class Source(NamedTuple):
-    """Gives the batch of step n from that step's key, so that resuming needs no position in a stream."""
-
-    data: Any  # stays on the device
-    # (data, key) -> batch. Every device gets the same key and draws its share of the batch.
-    batch: Callable[[Any, PRNGKeyArray], Any]
 
 
 @dataclass(frozen=True)
@@ -69,6 +63,7 @@ class Observer:
     """Watches a stage. This one keeps nothing; `training.keeper.Keeper` keeps checkpoints and logs."""
 
     log_every = 50
+    checkpoint_every = 0
 
     def resume(self, empty: Progress) -> Progress | None:
         return None
@@ -88,9 +83,6 @@ def stage_functions(stage: Stage) -> tuple[Callable[[Array], Carry], Callable[[C
     averages = clu_metrics.Collection.create(
         **{name: clu_metrics.Average.from_output(name) for name in stage.metrics}
     )
-
-    def key_of(seed: Array, step: Array | int) -> PRNGKeyArray:
-        return jax.random.fold_in(jax.random.wrap_key_data(seed), step)
 
     def start(seed: Array) -> Carry:
         return Carry(stage.init(key_of(seed, 0)), averages.empty(), jnp.int32(0), jnp.int32(0), seed)
@@ -140,12 +132,38 @@ def _validate(stage: Stage, carry: Carry, progress: Progress, step: int) -> Row:
     return {f"validation_{name}": value for name, value in figures.items()}
 
 
-def run_stage(stage: Stage, seed: int, observer: Observer | None = None) -> Progress:
-    """Trains `stage`, or what is left of it."""
+def _runner(
+    stage: Stage, seed: np.ndarray, from_host: bool
+) -> Callable[[Carry, int, int], tuple[Carry, int]]:
+    """(carry, steps done, the step to stop at) -> carry, steps done. It may stop sooner."""
+    if from_host:
+        batch_of = fed_from_host(stage.source, seed, stage.steps)
+        given = replace(stage, source=Source((), lambda batch, key: batch))
+        take = devices.sharded(stage_functions(given)[1], donate_first=True)
+        return lambda carry, done, stop: (take(carry, batch_of(done + 1)), done + 1)
+    advance, data = stage_functions(stage)[1], devices.replicate(stage.source.data, read_only=True)
+    if not many_steps_a_call():
+        once = devices.sharded(advance, donate_first=True)
+        return lambda carry, done, stop: (once(carry, data), done + 1)
+
+    def until(carry: Carry, data: Any, stop: Array) -> Carry:
+        return jax.lax.while_loop(lambda carry: carry.step < stop, lambda carry: advance(carry, data), carry)
+
+    many = devices.sharded(until, donate_first=True)
+    return lambda carry, done, stop: (many(carry, data, devices.replicate(np.int32(stop))), stop)
+
+
+def many_steps_a_call() -> bool:
+    """On a CPU, convolutions within a loop run many times slower."""
+    return not sharding.on_cpu()
+
+
+def run_stage(stage: Stage, seed: int, observer: Observer | None = None, from_host: bool = False) -> Progress:
+    """Trains `stage`, or what is left of it. `from_host` feeds even data that would fit the devices."""
     # JAX keeps earlier stages' programs. On a CPU some 60 of them use up Linux's memory maps, and it crashes.
     jax.clear_caches()
     observer = observer or Observer()
-    start, advance = stage_functions(stage)
+    start = stage_functions(stage)[0]
     # It runs once, so optimising it would cost more than it saves.
     start = jax.jit(start, compiler_options={"xla_backend_optimization_level": 0})
     raw_seed = stage_seed(seed, stage.name)
@@ -156,16 +174,20 @@ def run_stage(stage: Stage, seed: int, observer: Observer | None = None) -> Prog
     if done >= stage.steps:
         return progress
 
-    carry, data = devices.replicate((progress.carry, stage.source.data))
-    advance, on_cpu = devices.sharded(advance, donate_first=True), sharding.on_cpu()
+    carry, step = devices.replicate(progress.carry), done
+    run = _runner(stage, raw_seed, from_host or not fits_a_device(stage.source))
+    periods = observer.log_every, observer.checkpoint_every, stage.evaluate_every * bool(stage.evaluate)
     with console.progress(stage.name, stage.steps, "step", done) as bar:
-        for step in range(done + 1, stage.steps + 1):
-            carry = advance(carry, data)
-            if on_cpu:  # The host is the device: running ahead gains nothing and would delay Ctrl-C.
+        while (before := step) < stage.steps:
+            stop = min(stage.steps, *((step // period + 1) * period for period in periods if period))
+            carry, step = run(carry, step, stop)
+            if (
+                sharding.on_cpu()
+            ):  # The host is the device: running ahead gains nothing and would delay Ctrl-C.
                 carry.step.block_until_ready()
-            if step == done + 1:
+            if before == done:
                 bar.unpause()  # keeps compilation out of the time left
-            bar.update()
+            bar.update(step - before)
             last = step == stage.steps
             validating = last or (stage.evaluate is not None and step % stage.evaluate_every == 0)
             if validating or step % observer.log_every == 0:

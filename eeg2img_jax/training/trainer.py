@@ -43,8 +43,8 @@ class Trainer:
     def _train(self, stage: Stage, causes: tuple[object, ...]) -> Progress:
         try:
             if self.workdir is None:
-                return run_stage(stage, self.config.seed)
-            return self._keeper(stage, causes, self.workdir).run(self.config.seed)
+                return run_stage(stage, self.config.seed, from_host=self.config.feed_from_host)
+            return self._keeper(stage, causes, self.workdir).run(self.config.seed, self.config.feed_from_host)
         except (MemoryError, jax.errors.JaxRuntimeError) as error:
             marks = ("RESOURCE_EXHAUSTED", "Out of memory")
             if isinstance(error, MemoryError) or any(mark in str(error) for mark in marks):
