@@ -30,6 +30,7 @@ class Cutter:
     window: int
     classes: Sequence[str] = ()
     timing: Timing = Timing()  # noqa: RUF009 (it is frozen)
+    changed: frozenset[str] = frozenset()  # the keys that the user gave for these very files
 
     @property
     def step(self) -> int:
@@ -48,7 +49,8 @@ class Cutter:
     def read(self, paths: Sequence[str | Path], trained_on: tuple[str, str] = ("", "")) -> Windows:
         """The label is -1 where a file gives none. `trained_on` is training's `data.eeg` and its table."""
         sources = _sources(paths, self.settings)
-        collection = collect(sources, replace(read_options(self.settings), channels=tuple(self.channels)))
+        options = replace(read_options(self.settings), rate_is_fallback="data.rate_hz" not in self.changed)
+        collection = collect(sources, replace(options, channels=tuple(self.channels)))
         collection.refuse_unreadable(self.settings.skip_unreadable)
         # Whole paths, so that labels do not depend on how a file was reached.
         places = [
@@ -115,11 +117,13 @@ class Cutter:
         from eeg2img_jax.data.label_table import apply_label_table  # pandas is slow to import
 
         given = Path(table).expanduser(), [recordings[i] for i in chosen], [files[i] for i in chosen]
-        found = apply_label_table(*given, partly=True)
+        settings = dict(self.settings)
+        if self.settings.label_table and "data.label_offset" not in self.changed:
+            settings["label_offset"] = "auto"  # training's offset was that of another log
+        found = apply_label_table(*given, partly=True, settings=settings)
         if not any(recording.events for recording in found):
-            found = apply_label_table(
-                *given
-            )  # a table with no file column; otherwise this says what is wrong
+            # It may have no file column; otherwise this says what is wrong.
+            found = apply_label_table(*given, settings=settings)
         by_index = {index: each for index, each in zip(chosen, found, strict=True) if each.events}
         return [by_index.get(index) for index in range(len(files))]
 
