@@ -6,7 +6,6 @@ For a new format, add a folder with `python tests/test_stored.py N`, and never c
 import shutil
 import sys
 import tempfile
-from functools import partial
 from pathlib import Path
 
 import jax
@@ -15,10 +14,14 @@ import pytest
 from simulated import tiny_config, write_pictures, write_recordings
 
 import eeg2img_jax as eeg2img
+from eeg2img_jax.config import override, stored_config
+from eeg2img_jax.encoders.stage import encoder_stage
+from eeg2img_jax.pipeline.inputs import InputCache
 from eeg2img_jax.report import summarise_run
 from eeg2img_jax.runtime.files import read_json, write_json
 from eeg2img_jax.saved import model as bundle
 from eeg2img_jax.training import checkpoint
+from eeg2img_jax.training.trainer import Trainer
 
 STORED = Path(__file__).parent / "stored"
 VERSIONS = sorted(path.name for path in STORED.glob("*"))
@@ -59,10 +62,22 @@ def test_a_stored_workdir_trains_on_under_its_own_settings(version, tiny_data, t
         checkpoint.saved_steps(tmp_path / "checkpoints" / "gan") == [20, 10]
         and scores["generator"]["steps"] == 20
     )
-    (model, ours), (first, theirs) = eeg2img.load_model(tmp_path), eeg2img.load_model(stored)
-    assert (model.config["encoder"], model.config["gan"]) == (first.config["encoder"], first.config["gan"])
-    jax.tree.map(partial(np.testing.assert_allclose, atol=1e-3), ours["encoder"], theirs["encoder"])
-    np.testing.assert_allclose(outputs(tmp_path)["images"], outputs(stored)["images"], atol=0.05)
+    config, started = eeg2img.load_model(tmp_path)[0].config, read_json(stored / "model.json")["config"]
+    assert all(started[part].items() <= config[part].items() for part in ("encoder", "gan"))
+    unbroken = read_json(tmp_path / "unbroken.json")
+    found = outputs(tmp_path)
+    np.testing.assert_allclose(found["images"], unbroken["images"], atol=0.03)
+    # A run of format 1 gains a temperature, which keeps the order of the classes.
+    np.testing.assert_array_equal(np.argsort(found["probabilities"]), np.argsort(unbroken["probabilities"]))
+
+
+def test_a_finished_stage_of_format_1_gives_its_weights(tiny_data, tmp_path):
+    shutil.unpack_archive(STORED / "1" / "checkpoint.zip", tmp_path / "checkpoints" / "encoder")
+    model, stored = eeg2img.load_model(STORED / "1" / "model")
+    config = override(stored_config(model.config), {"data.eeg": tiny_data / "recordings", "data.images": ""})
+    inputs = InputCache().read(config)
+    fit = Trainer(config, tmp_path).run(encoder_stage(config, inputs.windows, inputs.split))
+    jax.tree.map(np.testing.assert_array_equal, fit.params, stored["encoder"])
 
 
 @pytest.mark.parametrize("version", VERSIONS)
@@ -72,7 +87,8 @@ def test_stored_scores_are_read_and_told(version):
 
 
 def stop_half_way(run, target):
-    kept = ("run.json", "config.json", "metrics.jsonl", ".eeg2img.json", "checkpoints")
+    write_json(run / "unbroken.json", outputs(run))
+    kept = ("unbroken.json", "run.json", "config.json", "metrics.jsonl", ".eeg2img.json", "checkpoints")
     stages = (run / "checkpoints" / name for name in ("classifier", "judge", "gan/20", "encoder/10"))
     for path in (*stages, *(path for path in run.iterdir() if path.name not in kept)):
         shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
