@@ -39,7 +39,7 @@ def top_k(ranks: Ranks, k: int) -> float:
     return float(np.mean(ranks <= k))
 
 
-def two_way(ranks: Ranks, candidates: int) -> Float[np.ndarray, " queries"]:
+def two_way(ranks: Ranks, candidates: int | Ranks) -> Float[np.ndarray, " queries"]:
     """For each query, the share of the other candidates that its own picture beats. Chance is a half."""
     return (candidates - ranks) / (candidates - 1)
 
