@@ -17,4 +17,5 @@ def get_config() -> ConfigDict:
     config.encoder.batch_size = 256
     config.encoder.learning_rate = 0.003
     config.encoder.weight_decay = 0.05
+    config.decoder.model = "nearest"
     return config

@@ -16,6 +16,10 @@ from .runtime.errors import UserError as UserError
 from .saved.functions import classify as classify
 from .saved.functions import encode as encode
 from .saved.functions import generate as generate
+from .saved.gallery import embed_pictures as embed_pictures
+from .saved.gallery import gallery_in as gallery_in
+from .saved.gallery import retrieve as retrieve
+from .saved.gallery import with_gallery as with_gallery
 from .saved.model import Model as Model
 from .saved.model import Params as Params
 from .saved.model import load_model as load_model

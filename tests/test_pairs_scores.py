@@ -72,8 +72,8 @@ def test_pooled_repeats_beat_single_trials():
     embeddings = rng.standard_normal((40, 16))
     codes = embeddings[windows.picture] * (windows.person == 0)[:, None] + 2 * rng.standard_normal((800, 16))
     found = identify(Task(windows, np.arange(800), embeddings), codes, 0)
-    assert found.above_chance and (found.single.queries, found.pooled.queries) == (800, 80)
-    assert {count: rates.queries for count, rates in found.by_repeats.items()} == {
+    assert found.above_chance and (found.queries, found.queries_pooled) == (800, 80)
+    assert {int(count): rates.queries for count, rates in found.by_repeats.items()} == {
         1: 800,
         2: 400,
         4: 160,
@@ -81,11 +81,12 @@ def test_pooled_repeats_beat_single_trials():
         10: 80,
     }
     assert (
-        found.by_repeats[10].top1 == found.pooled.top1
-        and found.by_repeats[1].top1.value == found.single.top1.value
+        found.by_repeats["10"].top1 == found.top1_pooled
+        and found.by_repeats["1"].top1.value == found.top1.value
     )
-    (single, pooled), (_, blind) = found.by_person.values()
-    assert pooled.top1.low > single.top1.high and blind.top1.low < 1 / 40 < blind.top1.high
+    seeing, blind = found.by_person.values()
+    assert seeing.top1_pooled.interval[0] > seeing.top1.interval[1]
+    assert blind.top1_pooled.interval[0] < 1 / 40 < blind.top1_pooled.interval[1]
 
 
 @pytest.mark.parametrize("concepts", [2, 10, 60])
@@ -110,7 +111,7 @@ def test_ridge_finds_each_persons_own_response():
     windows = replace(windows, x=(4000 + signal + rng.standard_normal(signal.shape)).astype(np.float32))
     split = split_pictures(windows, "auto", 0)
     codes = ridge_codes(windows, split, embeddings.astype(np.float32), (0, 45))
-    assert identify(Task(windows, split.test, embeddings), codes, 0).single.two_way.value > 0.95
+    assert identify(Task(windows, split.test, embeddings), codes, 0).two_way.value > 0.95
 
 
 def test_validation_weighs_down_a_target_that_the_eeg_does_not_tell():

@@ -9,8 +9,9 @@ import numpy as np
 
 from eeg2img_jax.config import override
 from eeg2img_jax.config.ablation import Ablation
+from eeg2img_jax.decoders import decoder_of
 from eeg2img_jax.evaluate.comparison import compare
-from eeg2img_jax.evaluate.plain import from_plain
+from eeg2img_jax.evaluate.pair_results import PairScores, read_scores
 from eeg2img_jax.evaluate.results import RunScores
 from eeg2img_jax.pipeline import notices
 from eeg2img_jax.pipeline.inputs import InputCache
@@ -56,6 +57,16 @@ def _claim(output: OutputFolder) -> None:
     output.claim(_RESULTS)
 
 
+def _write_pair_grid(path: Path, jobs: Mapping[str, Job], caption: str) -> None:
+    rows, seen = [], None
+    for name, job in jobs.items():
+        with np.load(job.workdir / "samples.npz") as samples:
+            if seen is None or not np.array_equal(seen, samples["seen"]):
+                rows.append(("Seen", seen := samples["seen"]))
+            rows.append((name, samples["pixels"]))
+    write_sheet(path, rows, f"A column is a random test picture, from pooled repeats. {caption}")
+
+
 def _write_grid(path: Path, jobs: Mapping[str, Job], caption: str) -> None:
     rows = []
     for name, job in jobs.items():
@@ -90,20 +101,22 @@ def run_ablation(
             check_job(job)
         notices.announce_devices(first.config)
         notices.announce_split(first.inputs.split)
-        runs: dict[str, list[RunScores]] = {name: [] for name in jobs}
+        runs: dict[str, list[RunScores | PairScores]] = {name: [] for name in jobs}
         for number, (name, job) in enumerate(order, 1):
             console.say(f"Run {number} of {len(order)}: {name}, seed {job.config.seed}.")
-            runs[name].append(from_plain(finish_job(job, report=False), RunScores))
+            runs[name].append(read_scores(finish_job(job, report=False)))
 
         variants = compare(runs, ablation.variants)
         result = ablation_document(ablation.question, variants, first.config.data.image_size)
-        drawn = {name: seeds[0] for name, seeds in jobs.items() if seeds[0].inputs.images}
+        drawn = {name: seeds[0] for name, seeds in jobs.items() if decoder_of(seeds[0].config)}
 
         def write(folder: Path) -> None:
             write_json(folder / "ablation.json", result)
             write_tables(folder, result, variants)
             if drawn:
-                _write_grid(folder / "grid.png", drawn, result["answer"][-1])
+                (_write_pair_grid if first.spec.paired else _write_grid)(
+                    folder / "grid.png", drawn, result["answer"][-1]
+                )
             write_ablation_report(
                 folder, result, command if first.config.report.names else public_command(command)
             )

@@ -9,6 +9,7 @@ from ml_collections import ConfigDict
 from eeg2img_jax.audit.encoding import check_encoder
 from eeg2img_jax.audit.exchange import exchange, labelled_in_order
 from eeg2img_jax.audit.judgement import Draws, apart, judge
+from eeg2img_jax.audit.pictures import run_picture_audit
 from eeg2img_jax.audit.table import identification, score_table
 from eeg2img_jax.config import repeat_command
 from eeg2img_jax.data.prepare import load_windows
@@ -79,6 +80,8 @@ def run_audit(
     if not config.data.eeg and eeg is None:
         raise UserError("data.eeg is not set. Name your recordings with --config.data.eeg=DIR.")
     startup.setup()
+    if config.data.paired:
+        return run_picture_audit(config, output, eeg)
     windows = load_windows(config.data, eeg)
     if config.audit.steps:
         check_encoder(config, windows)

@@ -17,7 +17,9 @@ def run(args: argparse.Namespace) -> None:
 
     from eeg2img_jax.audit import run_audit
     from eeg2img_jax.report.audit_document import summarise_audit
+    from eeg2img_jax.report.pairs_audit import summarise_picture_audit
 
     workdir = Path(args.workdir or Path("runs", f"{Path(args.config).stem}-audit"))
     audit = run_audit(config, workdir, overwrite=args.overwrite)
-    print(f"\n{summarise_audit(audit)}\n\nSee {workdir / 'report.html'}.")
+    summary = summarise_picture_audit(audit) if config.data.paired else summarise_audit(audit)
+    print(f"\n{summary}\n\nSee {workdir / 'report.html'}.")

@@ -81,6 +81,10 @@ def run(args: argparse.Namespace) -> None:
     from eeg2img_jax.saved.predictor import Predictor
 
     model, params = load_model(args.model)
+    if model.paired:
+        raise UserError(
+            f"{args.model} finds pictures, and a stream is decoded by class. Use `eeg2img generate`."
+        )
     predictor = Predictor(
         model, params, args.changes | ({"data.step": args.step} if args.step else {}), rows=1
     )

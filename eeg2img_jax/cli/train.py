@@ -24,5 +24,5 @@ def run(args: argparse.Namespace) -> None:
     workdir = Path(args.workdir or Path("runs", Path(args.config).stem))
     scores = train_model(config, workdir, overwrite=args.overwrite)
     if speaks:
-        first = "samples.png" if "images" in scores else "predictions.csv"
+        first = "samples.png" if {"images", "retrieval"} & scores.keys() else "predictions.csv"
         print(f"\n{summarise_run(scores)}\nSee {workdir / first} and {workdir / 'report.html'}.")

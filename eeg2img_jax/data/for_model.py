@@ -92,7 +92,9 @@ class Cutter:
         elif self.timing.trial_start is not None:
             timed = self._timed(max(self.trial_start + recording.event_seconds, 0.0), timed.trial_seconds)
         trials = cut_trials(recording, mapping, timed)
-        return replace(recording, events=tuple(t for t in trials if t.name or recording.in_trials))
+        return replace(
+            recording, events=tuple(t for t in trials if t.name or t.picture or recording.in_trials)
+        )
 
     def whole(self, recording: Recording, name: str = "") -> Recording:
         """One trial from start to end. The timing of trials counts from an event, and here is none."""
@@ -134,6 +136,8 @@ class Cutter:
         recording = replace(
             recording, person=naming.people[0] or recording.person or guess_person(recording.name)
         )
+        if settings.paired and (shown := tuple(event for event in recording.events if event.picture)):
+            return self.at_events(replace(recording, events=shown), mapping)
         if recording.in_trials or tabled:
             return self.at_events(recording, mapping)
         by_name = settings.labels == "names" or bool(naming.classes[0])

@@ -5,10 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import numpy as np
 from jaxtyping import Int
+from ml_collections import ConfigDict
 
+from eeg2img_jax.data.prepare import load_windows
 from eeg2img_jax.data.readers import flicker_pictures, things
 from eeg2img_jax.data.readers.images import list_images, read_image
 from eeg2img_jax.data.readers.text import fold, listed
@@ -55,7 +58,20 @@ def _read(source: str, files: Sequence[str], size: int) -> tuple[Gallery, Int[np
 
 def load_gallery(folder: str | Path, size: int) -> Gallery:
     """Every picture in a folder and its subfolders."""
-    return _read(str(folder), _files_in(str(folder)), size)[0]
+    gallery, own = _read(str(folder), _files_in(str(folder)), size)[0], Path(folder).absolute().name
+    if own in things.PICTURE_COUNTS:  # its recordings name the folder
+        return replace(gallery, names=tuple(f"{own}/{name}" for name in gallery.names))
+    return gallery
+
+
+def _counted_through(names: Sequence[str], files: Sequence[str]) -> dict[str, tuple[list[str], int]]:
+    """For each folder of THINGS-EEG2 that `names` count through: its files, and how many it must have."""
+    matches, found = [match for name in names if (match := things.NUMBERED.fullmatch(name))], {}
+    for part in {match[1] for match in matches}:
+        inside = [file for file in files if part in file.split("/")[:-1]]
+        last = max(int(match[2]) for match in matches if match[1] == part)
+        found[part] = inside, max(last, len(inside) * (len(inside) == things.PICTURE_COUNTS[part]))
+    return found
 
 
 def find_files(names: Sequence[str], files: Sequence[str]) -> list[list[str]]:
@@ -73,7 +89,10 @@ def find_files(names: Sequence[str], files: Sequence[str]) -> list[list[str]]:
     paths = [PurePosixPath(fold(name).replace("\\", "/")).parts for name in names]
     levels, exact = zip(*(path[:-1] for path in paths), strict=False), set(files)
     shared = len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
-    counted = {part: [f for f in files if part in f.split("/")[:-1]] for part in things.PICTURE_COUNTS}
+    # One file too many or too few would pair every later trial with the wrong picture.
+    counted = {
+        part: own * (len(own) == count) for part, (own, count) in _counted_through(names, files).items()
+    }
     found = []
     for name, path in zip(names, paths, strict=True):
         if match := things.NUMBERED.fullmatch(name):
@@ -84,23 +103,23 @@ def find_files(names: Sequence[str], files: Sequence[str]) -> list[list[str]]:
     return found
 
 
-def _check_counts(names: Sequence[str], files: Sequence[str], source: str) -> None:
-    """One file too many or too few would pair every later trial with the wrong picture."""
-    matches = [match for name in names if (match := things.NUMBERED.fullmatch(name))]
-    for part in {match[1] for match in matches}:
-        last = max(int(match[2]) for match in matches if match[1] == part)
-        count = sum(part in file.split("/")[:-1] for file in files)
-        if count not in (last, things.PICTURE_COUNTS[part]):
-            raise UserError(
-                f"The recordings count {last:,} pictures in {part}, but {source} has {count:,} there. Set "
-                "data.images to the folder that holds THINGS-EEG2's training_images and test_images, whole."
-            )
+def places_in(gallery: Gallery, names: Sequence[str]) -> Int[np.ndarray, " names"]:
+    """-1 for a name that means no one picture of the gallery."""
+    place = {name: index for index, name in enumerate(gallery.names)}
+    return np.array(
+        [place[meant[0]] if len(meant) == 1 else -1 for meant in find_files(names, gallery.names)], int
+    )
 
 
 def pair_pictures(windows: Windows, source: str, size: int) -> Windows:
     """The windows with the pictures seen as their gallery."""
     files = _files_in(source)
-    _check_counts(windows.pictures, files, source)
+    for part, (own, count) in _counted_through(windows.pictures, files).items():
+        if len(own) != count:
+            raise UserError(
+                f"The recordings count {count:,} pictures in {part}, but {source} has {len(own):,} there. "
+                "Set data.images to the folder with all of THINGS-EEG2's training_images and test_images."
+            )
     found = find_files(windows.pictures, files)
     if missing := [name for name, meant in zip(windows.pictures, found, strict=True) if not meant]:
         raise UserError(
@@ -119,6 +138,12 @@ def pair_pictures(windows: Windows, source: str, size: int) -> Windows:
 def pictures_of(windows: Windows) -> Int[np.ndarray, " windows"]:
     """`windows.picture`, with -1 throughout if no trial names one."""
     return np.full(len(windows), -1) if windows.picture is None else windows.picture
+
+
+def load_pairs(settings: ConfigDict, eeg: Any = None) -> Windows:
+    """`load_windows`, with the pictures that the trials name."""
+    source = picture_source(settings.eeg, settings.images)
+    return pair_pictures(load_windows(settings, eeg), source, settings.image_size)
 
 
 def gallery_of(windows: Windows) -> Gallery:

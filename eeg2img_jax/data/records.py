@@ -72,8 +72,8 @@ class Handling:
             )
         if self.no_onsets:
             said.append(
-                "The files give no onsets, so their own test part is used as it is. Trials that followed "
-                "each other quickly share samples, and were not kept apart."
+                "The files give no onsets, so their own test part is used as it is. Any trials that "
+                "followed each other quickly share samples, and were not kept apart."
             )
         if self.non_classes:
             said.append(

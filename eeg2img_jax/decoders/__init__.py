@@ -32,8 +32,10 @@ class Material:
     logits: Float[np.ndarray, "windows classes"]
     label: Int[np.ndarray, " windows"]
     split: Split
-    images: ImageSet  # the training part
+    images: ImageSet  # the training part; of pairs, the whole gallery as one class
     extra_loss: ExtraLoss | None = None
+    picture: Int[np.ndarray, " windows"] | None = None  # into `images`, if each window has its own
+    person: Int[np.ndarray, " windows"] | None = None
 
 
 @dataclass(frozen=True)
@@ -62,4 +64,5 @@ class Decoder:
 
 def decoder_of(config: Any) -> Decoder | None:
     """None for a run without pictures. `config` is a config or a nested dict."""
-    return DECODERS[config["decoder"]["model"]].load() if config["data"]["images"] else None
+    has_pictures = config["data"]["images"] or config["data"]["paired"]
+    return DECODERS[config["decoder"]["model"]].load() if has_pictures else None

@@ -1,4 +1,4 @@
-"""A decoder that needs no training: it shows a real picture of the class that the encoder names."""
+"""A decoder with no training: it shows a real picture of the class named, or the gallery's best match."""
 
 from typing import TYPE_CHECKING
 
@@ -19,6 +19,8 @@ _MOST_A_CLASS, _MOST_BYTES = 50, 50 * 2**20  # the pictures travel in the saved 
 
 
 def _fit(trainer: "Trainer", spec: Spec, material: Material) -> DecoderFit:
+    if spec.paired:
+        return DecoderFit({})
     images, train, random = material.images, material.split.train, np.random.default_rng(trainer.config.seed)
     room = np.clip(_MOST_BYTES // (images.pixels[0].nbytes * len(images.classes)), 1, _MOST_A_CLASS)
     members = [
@@ -36,6 +38,9 @@ def _fit(trainer: "Trainer", spec: Spec, material: Material) -> DecoderFit:
 
 def _apply(spec: Spec, params: Params, codes: Codes, noise: Noise, labels: Labels | None) -> Images:
     """The noise chooses among the class's pictures."""
+    if spec.paired:
+        cosines = jnp.inner(codes, params["gallery"]["embeddings"], precision="highest")
+        return from_pixels(jnp.asarray(params["gallery"]["pixels"])[cosines.argmax(-1)])
     named = make_condition("predicted", CodeStatistics(**params["condition"]), codes).argmax(-1)
     pixels, first, count = (jnp.asarray(params["pictures"][name]) for name in ("pixels", "first", "count"))
     place = jnp.minimum((ndtr(noise[:, 0]) * count[named]).astype(jnp.int32), count[named] - 1)

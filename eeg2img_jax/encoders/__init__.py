@@ -55,7 +55,7 @@ def encoder_of(spec: Spec) -> Encoder:
 def spec_for(config: dict[str, Any], windows: Windows, own_encoder: nn.Module | None = None) -> Spec:
     return Spec(
         config=config,
-        classes=windows.classes,
+        classes=() if config["data"]["paired"] else windows.classes,
         channels=windows.channels,
         rate_hz=windows.rate_hz,
         window=windows.x.shape[-1],

@@ -8,6 +8,7 @@ import numpy as np
 from flax.traverse_util import flatten_dict
 from scipy import special
 
+from eeg2img_jax.evaluate.pair_results import PairScores
 from eeg2img_jax.evaluate.plain import to_plain
 from eeg2img_jax.evaluate.results import RunScores
 
@@ -26,12 +27,12 @@ Summary = dict[Key, Estimate]
 @dataclass(frozen=True)
 class Variant:
     changes: Mapping[str, Any]
-    seeds: Sequence[RunScores]
+    seeds: Sequence[RunScores | PairScores]
     summary: Summary
     difference: Summary | None  # from the first variant
 
 
-def numbers(scores: RunScores) -> Numbers:
+def numbers(scores: RunScores | PairScores) -> Numbers:
     leaves = flatten_dict(to_plain(scores, methods=False))
     return {key: value for key, value in leaves.items() if type(value) in (int, float)}
 
@@ -57,7 +58,7 @@ def paired_difference(runs: Sequence[Numbers], reference: Sequence[Numbers]) -> 
 
 
 def compare(
-    runs: Mapping[str, Sequence[RunScores]], changes: Mapping[str, Mapping[str, Any]]
+    runs: Mapping[str, Sequence[RunScores | PairScores]], changes: Mapping[str, Mapping[str, Any]]
 ) -> dict[str, Variant]:
     figures = {name: [*map(numbers, seeds)] for name, seeds in runs.items()}
     first = next(iter(figures.values()))

@@ -1,34 +1,18 @@
 """How much the drawings from test EEG are like the pictures that were seen."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import UInt8
 
 from eeg2img_jax.data.pairs import gallery_of
+from eeg2img_jax.evaluate.pair_results import Drawings, Likeness
 from eeg2img_jax.evaluate.retrieval import Places, Task
 from eeg2img_jax.metrics.likeness import pixel_correlation, ssim, two_way_identification
 
 Pixels = UInt8[np.ndarray, "queries size size 3"]
 
 _MOST_RIVALS = 1000  # pictures beyond the drawings' own that two-way identification sets against them
-
-
-class Likeness(NamedTuple):
-    value: float
-    shuffled: float  # if each picture gets the drawing from the EEG of a random other picture
-
-
-@dataclass(frozen=True)
-class Drawings:
-    count: int
-    pixel_correlation: Likeness
-    ssim: Likeness
-    two_way_pixels: Likeness
-    two_way: Likeness | None  # by the judge, if there is one
-    two_way_interval: tuple[float, float]  # by the judge, or else by pixels
 
 
 def _others(truth: np.ndarray, seed: int) -> np.ndarray:

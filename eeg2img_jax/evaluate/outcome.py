@@ -21,6 +21,7 @@ from eeg2img_jax.training.trainer import Trainer
 class Drawing:
     fit: DecoderFit
     draw: Callable[..., np.ndarray]  # (windows, repeat=0) -> pixels
+    from_codes: Callable[[np.ndarray], np.ndarray]  # for codes that are no one window's
     has_noise: bool
     real_pictures: bool
     training_images: ImageSet
@@ -58,15 +59,18 @@ class Findings(NamedTuple):
     evidence: Any
 
 
-def outputs_of(spec: Spec, params: Params, eeg_uv: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def outputs_of(
+    spec: Spec, params: Params, eeg_uv: np.ndarray, person: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """The codes and logits of any number of windows, from an encoder's own `params`."""
-    return devices.map_batches(_applied(spec), params, eeg_uv, batch_size=256)
+    person = np.full(len(eeg_uv), -1, np.int32) if person is None else person
+    return devices.map_batches(_applied(spec), params, eeg_uv, person, batch_size=256)
 
 
 @functools.lru_cache(maxsize=1)  # the same function again is not compiled again
 def _applied(spec: Spec) -> Callable[..., Any]:
-    def apply(params: Params, eeg_uv: Any) -> Any:
-        outputs = encoder_of(spec).apply(spec, params, eeg_uv, jnp.full(len(eeg_uv), -1))
+    def apply(params: Params, eeg_uv: Any, person: Any) -> Any:
+        outputs = encoder_of(spec).apply(spec, params, eeg_uv, person)
         return tuple(part.astype(jnp.float32) for part in outputs)
 
     return apply

@@ -5,22 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from ml_collections import ConfigDict
 
+from eeg2img_jax.data.records import Split, Windows
+from eeg2img_jax.encoders import spec_for
+from eeg2img_jax.encoders.contrastive import CONTRASTIVE, ContrastiveFit
+from eeg2img_jax.evaluate.outcome import outputs_of
+from eeg2img_jax.evaluate.pair_results import Finding
 from eeg2img_jax.evaluate.retrieval import Codes, Task
 from eeg2img_jax.metrics.retrieval import pool_repeats, two_way, unit_length
-
-
-@dataclass(frozen=True)
-class Finding:
-    """One model's scores over its folds, on each person's pooled repeats but for `two_way_single`."""
-
-    folds: int
-    two_way: float
-    two_way_interval: tuple[float, float]
-    two_way_single: float
-    top1: float
-    chance: float  # of top-1
-    p: float
+from eeg2img_jax.training.trainer import Trainer
 
 
 @dataclass(frozen=True)
@@ -33,6 +27,15 @@ class PictureAudit:
     windows: int
     people: int
     handling: tuple[str, ...]
+
+
+def encoder_fold(config: ConfigDict, windows: Windows, split: Split) -> tuple[Task, Codes]:
+    """Fits the encoder anew, and gives its codes of the test part."""
+    spec = spec_for(config.to_dict(), windows)
+    fit = CONTRASTIVE.fit(Trainer(config), spec, windows, split)
+    assert isinstance(fit, ContrastiveFit)
+    codes = outputs_of(spec, fit.params, windows.x[split.test], windows.person[split.test])[0]
+    return Task(windows, split.test, fit.embeddings), codes
 
 
 def _exchanged(blocks: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -46,12 +46,11 @@ def _gathered(plain: Any, kind: Any) -> Any:
         return plain
     nested = dict(plain)
     for field in dataclasses.fields(kind):
-        if (
-            (inner := _record_type(field.type))
-            and field.name in plain
-            and typing.get_origin(field.type) is not dict
-        ):
-            if issubclass(inner, Siblings):
+        if (inner := _record_type(field.type)) and field.name in plain:
+            if typing.get_origin(field.type) is dict:
+                if isinstance(by_name := plain[field.name], dict):
+                    nested[field.name] = {name: _gathered(each, inner) for name, each in by_name.items()}
+            elif issubclass(inner, Siblings):
                 keys = {part.name: _key(field.name, part.name) for part in dataclasses.fields(inner)}
                 nested[field.name] = {part: plain[key] for part, key in keys.items() if key in plain}
             else:

@@ -169,8 +169,8 @@ class GeneratorFacts:
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunScores:
-    """Each evaluator fills the field of its name, unless it does not apply."""
+class Scores:
+    """What every run has. Each evaluator fills the field of its name in a subclass, if it applies."""
 
     seed: int = field(metadata=METHOD)
     split: str
@@ -178,8 +178,12 @@ class RunScores:
     split_description: str
     windows: dict[str, int]  # by part
     chance: float
-    majority: float
     handling: tuple[str, ...] = ()  # what was done about copies, overlaps and markers
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunScores(Scores):
+    majority: float
     encoder: EncoderScores
     baselines: Baselines
     cross_validation: CrossValidation | None = None

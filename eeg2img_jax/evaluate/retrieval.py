@@ -11,31 +11,13 @@ from eeg2img_jax.data.pairs import pictures_of
 from eeg2img_jax.data.records import Windows
 from eeg2img_jax.data.split_pictures import blocks_of
 from eeg2img_jax.evaluate.intervals import Share, accuracy
+from eeg2img_jax.evaluate.pair_results import BothRates, Identification, Rate, Rates
 from eeg2img_jax.metrics.retrieval import pool_repeats, retrieval_ranks, two_way
 
 Codes = Float[np.ndarray, "queries code"]
 Places = Int[np.ndarray, " queries"]  # into `Task.tested`
 
 _LEAST_BLOCKS = 8  # fewer give no useful interval
-
-
-@dataclass(frozen=True)
-class Rates:
-    """The intervals hold for further pictures, seen by the people who were tested."""
-
-    queries: int
-    top1: Share
-    top5: Share
-    two_way: Share
-
-
-@dataclass(frozen=True)
-class Identification:
-    single: Rates
-    pooled: Rates  # all of a person's repeats of a picture together
-    by_person: dict[int, tuple[Rates, Rates]]  # single and pooled, by place in `Windows.people`
-    by_repeats: dict[int, Rates]
-    above_chance: bool
 
 
 @dataclass(frozen=True)
@@ -84,10 +66,11 @@ class Task:
 
     def rates(self, ranks: Int[np.ndarray, " queries"], places: Places) -> Rates:
         outcomes = ranks <= 1, ranks <= 5, two_way(ranks, len(self.candidates))
-        return Rates(len(ranks), *(self.share(outcome, places) for outcome in outcomes))
+        top1, top5, beaten = (Rate(s.value, s.interval) for s in (self.share(o, places) for o in outcomes))
+        return Rates(queries=len(ranks), top1=top1, top5=top5, two_way=beaten)
 
 
-def _by_repeats(task: Task, codes: Codes, seed: int) -> dict[int, Rates]:
+def _by_repeats(task: Task, codes: Codes, seed: int) -> dict[str, Rates]:
     """Random groups of 1, 2, 4 and so on, up to as many repeats as most pictures have. None share a trial."""
     sizes = np.bincount(task.sitting)
     order = np.lexsort((np.random.default_rng(seed).random(len(codes)), task.sitting))
@@ -97,14 +80,14 @@ def _by_repeats(task: Task, codes: Codes, seed: int) -> dict[int, Rates]:
     for count in sorted({2**power for power in range(usual.bit_length())} | {usual}):
         used = repeat < sizes[sitting] // count * count
         pooled, first = pool_repeats(codes[order[used]], pair_ids(sitting[used], repeat[used] // count))
-        result[count] = task.rates(task.ranks(pooled, order[used][first]), order[used][first])
+        result[str(count)] = task.rates(task.ranks(pooled, order[used][first]), order[used][first])
     return result
 
 
 def _beats_chance(task: Task, codes: Codes, overall: Rates) -> bool:
     """A few blocks may drift the right way by luck. Pictures must then be told apart within a block."""
     if not task.has_few_blocks:
-        return overall.two_way.low > 0.5
+        return overall.two_way.interval[0] > 0.5
     beaten = np.full(len(codes), 0.5)
     for block in np.flatnonzero(np.bincount(task.blocks) > 1):
         own, asked = np.flatnonzero(task.blocks == block), task.blocks[task.truth] == block
@@ -121,12 +104,14 @@ def identify(task: Task, codes: Codes, seed: int) -> Identification:
     ranked = (task.ranks(codes, everything), everything), (task.ranks(pooled, first), first)
     person = task.windows.person[task.tested]
 
-    def of(index: int) -> tuple[Rates, Rates]:
-        single, together = (task.rates(r[person[p] == index], p[person[p] == index]) for r, p in ranked)
-        return single, together
+    def rates_of(chosen: np.ndarray) -> BothRates:
+        single, together = (task.rates(ranks[chosen[at]], at[chosen[at]]) for ranks, at in ranked)
+        return BothRates(**vars(single), **{f"{name}_pooled": rate for name, rate in vars(together).items()})
 
-    by_person = {index: of(index) for index in np.unique(person).tolist()}
-    single, together = (task.rates(*pair) for pair in ranked)
+    overall = rates_of(person >= 0)
     return Identification(
-        single, together, by_person, _by_repeats(task, codes, seed), _beats_chance(task, codes, single)
+        **vars(overall),
+        above_chance=_beats_chance(task, codes, overall),
+        by_person={task.windows.people[index]: rates_of(person == index) for index in np.unique(person)},
+        by_repeats=_by_repeats(task, codes, seed),
     )

@@ -10,6 +10,8 @@ from eeg2img_jax.evaluate.encoder import cross_validate, score_encoder
 from eeg2img_jax.evaluate.images import evaluate_images
 from eeg2img_jax.evaluate.judges import Classify, judges_for
 from eeg2img_jax.evaluate.outcome import Drawing, Findings, Outcome
+from eeg2img_jax.evaluate.pair_results import PairScores
+from eeg2img_jax.evaluate.pair_run import PAIR_EVALUATORS
 from eeg2img_jax.evaluate.results import (
     Baselines,
     ClassifierScores,
@@ -86,20 +88,23 @@ EVALUATORS: dict[str, Callable[[Outcome], Any]] = {
 }
 
 
-def score_run(outcome: Outcome) -> tuple[RunScores, dict[str, Any]]:
+def score_run(outcome: Outcome) -> tuple[RunScores | PairScores, dict[str, Any]]:
     """The scores, and each evaluator's evidence by its name."""
-    windows, split = outcome.windows, outcome.split
-    found = {name: evaluate(outcome) for name, evaluate in EVALUATORS.items()}
+    windows, split, config = outcome.windows, outcome.split, outcome.trainer.config
+    evaluators = PAIR_EVALUATORS if outcome.spec.paired else EVALUATORS
+    found = {name: evaluate(outcome) for name, evaluate in evaluators.items()}
     evidence = {name: each.evidence for name, each in found.items() if isinstance(each, Findings)}
-    scores = RunScores(
-        seed=outcome.trainer.config.seed,
-        split=split.kind,
-        mixed=split.mixed,
-        split_description=split.description,
-        windows={name: len(rows) for name, rows in outcome.parts.items()},
-        chance=1 / len(windows.classes),
-        majority=float(np.bincount(windows.label[split.test]).max() / len(split.test)),
-        handling=tuple(windows.handling.sentences()),
-        **found | {name: found[name].scores for name in evidence},
-    )
-    return scores, evidence
+    found |= {name: found[name].scores for name in evidence} | {
+        "seed": config.seed,
+        "split": split.kind,
+        "mixed": split.mixed,
+        "split_description": split.description,
+        "windows": {name: len(rows) for name, rows in outcome.parts.items()},
+        "handling": tuple(windows.handling.sentences()),
+    }
+    if outcome.spec.paired:
+        return PairScores(
+            chance=1 / found["retrieval"].candidates, shuffled=config.pairs.shuffle, **found
+        ), evidence
+    majority = float(np.bincount(windows.label[split.test]).max() / len(split.test))
+    return RunScores(chance=1 / len(windows.classes), majority=majority, **found), evidence

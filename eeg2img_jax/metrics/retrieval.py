@@ -52,7 +52,8 @@ def best_matches(
     rows, values = [], []
     for block in _blocks(len(asked), len(offered)):
         cosines = asked[block] @ offered.T
-        rows.append(np.argsort(-cosines, axis=1, kind="stable")[:, :count].copy())
+        best = np.argpartition(-cosines, min(count, len(offered)) - 1)[:, :count]
+        rows.append(np.take_along_axis(best, np.argsort(-np.take_along_axis(cosines, best, 1)), 1))
         values.append(np.take_along_axis(cosines, rows[-1], 1))
     return np.concatenate(rows), np.concatenate(values)
 

@@ -21,9 +21,10 @@ def announce_duration(spec: Spec) -> None:
     if not sharding.on_cpu() or decoder is None or (flops := decoder.flops(spec)) < _WORTH_SAYING:
         return
     size, classifier = config["data"]["image_size"], config["classifier"]
-    one_image = forward_flops(ImageClassifier(len(spec.classes)), np.zeros((1, size, size, 3), np.uint8))
+    blank = np.zeros((1, size, size, 3), np.uint8)
+    one_image = 0 if spec.paired else forward_flops(ImageClassifier(len(spec.classes)), blank)
     flops += encoder_of(spec).flops(spec) + 6 * classifier["steps"] * classifier["batch_size"] * one_image
-    if config["eval"]["pretrained"]:
+    if config["eval"]["pretrained"] and not spec.paired:
         flops += _JUDGES_FLOPS * (config["eval"]["samples"] or 1000) * 2
     minutes = 1 + flops / (_SHARE_OF_PEAK * peak_flops()) / 60
     duration = f"{minutes / 60:.1f} hours" if minutes > 90 else f"{minutes:.0f} minutes"

@@ -6,16 +6,22 @@ from functools import partial
 import numpy as np
 
 from eeg2img_jax.data.fingerprints import fingerprints
+from eeg2img_jax.data.pairs import gallery_of, pictures_of
+from eeg2img_jax.data.records import ImageSet
 from eeg2img_jax.decoders import Material, decoder_of
 from eeg2img_jax.encoders import encoder_of
+from eeg2img_jax.encoders.contrastive import ContrastiveFit
 from eeg2img_jax.evaluate.calibration import Labels, Logits, fit_temperature
 from eeg2img_jax.evaluate.outcome import Drawing, Outcome, outputs_of
 from eeg2img_jax.pipeline.job import Job
 from eeg2img_jax.pipeline.onsets import find_timing
 from eeg2img_jax.runtime import devices
 from eeg2img_jax.saved import functions
+from eeg2img_jax.saved.gallery import gallery_params
 from eeg2img_jax.saved.model import Model, Params
 from eeg2img_jax.training.trainer import Trainer
+
+_GALLERY_BYTES = 50 * 2**20
 
 
 def _held_out(outcome: Outcome) -> tuple[Labels, Logits] | None:
@@ -30,29 +36,47 @@ def _held_out(outcome: Outcome) -> tuple[Labels, Logits] | None:
     return rows, outputs_of(spec, twin.params, outcome.windows.x[rows])[1]
 
 
-def _fit_decoder(job: Job, model: Model, outcome: Outcome) -> Drawing | None:
-    if not (decoder := decoder_of(job.config)) or not job.inputs.images:
+def _fit_decoder(job: Job, model: Model, outcome: Outcome, gallery: Params) -> Drawing | None:
+    if not (decoder := decoder_of(job.config)):
         return None
-    label, (training, heldout) = outcome.windows.label, job.inputs.images
-    material = Material(outcome.codes, outcome.logits, label, outcome.split, training, job.extra_loss)
+    windows, label = outcome.windows, outcome.windows.label
+    if job.inputs.images:
+        (training, heldout), own = job.inputs.images, (None, None)
+    else:
+        pixels, own = gallery_of(windows).pixels, (windows.picture, windows.person)
+        training = heldout = ImageSet(pixels, np.zeros(len(pixels), np.int32), ("",))
+    material = Material(outcome.codes, outcome.logits, label, outcome.split, training, job.extra_loss, *own)
     fit = decoder.fit(job.trainer, model, material)
     given = outcome.codes if fit.code_of is None else outcome.codes[fit.code_of]
-    draw_batches = devices.batched(partial(functions.draw_pixels, model), fit.params, batch_size=64)
+    draw_batches = devices.batched(partial(functions.draw_pixels, model), fit.params | gallery, batch_size=64)
 
     def draw(indices: np.ndarray, repeat: int = 0) -> np.ndarray:
         noise_ids = np.stack([np.full(len(indices), job.config.seed + 1000 * repeat), indices], 1)
         return draw_batches(given[indices], noise_ids.astype(np.uint32), label[indices])
 
-    return Drawing(fit, draw, model.noise_dim > 0, decoder.shows_real_pictures, training, heldout)
+    def from_codes(codes: np.ndarray) -> np.ndarray:
+        noise_ids = np.stack([np.full(len(codes), job.config.seed), np.arange(len(codes))], 1)
+        return draw_batches(codes, noise_ids.astype(np.uint32))
+
+    return Drawing(fit, draw, from_codes, model.noise_dim > 0, decoder.shows_real_pictures, training, heldout)
+
+
+def _test_gallery(outcome: Outcome) -> Params:
+    """The candidates that a model of pairs is saved with."""
+    assert isinstance(outcome.encoder, ContrastiveFit)
+    gallery = gallery_of(outcome.windows)
+    kept = np.unique(pictures_of(outcome.windows)[outcome.split.test])[
+        : _GALLERY_BYTES // gallery.pixels[0].nbytes
+    ]
+    return gallery_params(gallery.take(kept), outcome.encoder.embeddings[kept])
 
 
 def fit_model(job: Job) -> tuple[Model, Params, Outcome]:
     spec, windows, split = job.spec, job.inputs.windows, job.inputs.split
     encoder = encoder_of(spec).fit(job.trainer, spec, windows, split)
-    outcome = Outcome(
-        spec, job.trainer, windows, split, encoder, *outputs_of(spec, encoder.params, windows.x)
-    )
-    held_out, temperature = _held_out(outcome), np.ones((), np.float32)
+    outputs = outputs_of(spec, encoder.params, windows.x, windows.person if spec.paired else None)
+    outcome = Outcome(spec, job.trainer, windows, split, encoder, *outputs)
+    held_out, temperature = None if spec.paired else _held_out(outcome), np.ones((), np.float32)
     if held_out and not encoder.calibrated:
         rows, logits = held_out
         temperature *= fit_temperature(logits, windows.label[rows], len(np.unique(windows.trial[rows])))
@@ -60,7 +84,8 @@ def fit_model(job: Job) -> tuple[Model, Params, Outcome]:
     model = Model(**vars(spec), timing=find_timing(outcome, held_out), fingerprints=trained)
 
     # The decoder gets the logits as they are: it is to draw the encoder's answer, however unsure.
-    drawing = _fit_decoder(job, model, outcome)
-    params = {"encoder": encoder.params, "calibration": {"temperature": temperature}}
+    gallery = _test_gallery(outcome) if spec.paired else {}
+    drawing = _fit_decoder(job, model, outcome, gallery)
+    params = {"encoder": encoder.params, "calibration": {"temperature": temperature}, **gallery}
     params |= drawing.fit.params if drawing else {}
     return model, params, replace(outcome, logits=outcome.logits / temperature, drawing=drawing)

@@ -3,6 +3,7 @@
 import os
 import re
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 from jaxtyping import Int
@@ -20,10 +21,10 @@ from eeg2img_jax.runtime.files import replacing
 from eeg2img_jax.runtime.outputs import OutputFolder, written_by_us
 from eeg2img_jax.saved.predictor import Decoded, Predictor
 
-_MANIFEST, _PREDICTIONS, _SHEET, _IMAGES = "manifest.csv", "predictions.csv", "contact_sheet.png", "images"
+MANIFEST, _PREDICTIONS, SHEET, _IMAGES = "manifest.csv", "predictions.csv", "contact_sheet.png", "images"
 
 
-def _file_names(recordings: list[str], starts: Int[np.ndarray, " images"]) -> list[str]:
+def file_names(recordings: list[str], starts: Int[np.ndarray, " images"]) -> list[str]:
     """Only letters, digits and dashes of a recording's name are kept, so no name can leave the folder."""
     names, seen = [], Counter[str]()
     for recording, start in zip(recordings, starts, strict=True):
@@ -36,8 +37,8 @@ def _file_names(recordings: list[str], starts: Int[np.ndarray, " images"]) -> li
     return names
 
 
-def _prepare_folder(output: OutputFolder, files: list[str]) -> None:
-    out, tables = output.path, [_MANIFEST, _PREDICTIONS, *[_SHEET] * bool(files)]
+def prepare_folder(output: OutputFolder, files: list[str], tables: list[str]) -> None:
+    out = output.path
     if not output.overwrite and (
         taken := [name for name in (*tables, *files) if os.path.lexists(out / name)]
     ):
@@ -56,6 +57,25 @@ def _prepare_folder(output: OutputFolder, files: list[str]) -> None:
             )
 
 
+def write_images(
+    predictor: Predictor,
+    out: Path,
+    files: list[str],
+    codes: np.ndarray,
+    noise_ids: np.ndarray,
+    batch_size: int,
+) -> None:
+    with console.progress("generating", len(files), "image") as bar:
+        for done in range(0, len(files), batch_size):
+            batch = slice(done, done + batch_size)
+            for name, pixels in zip(
+                files[batch], predictor.draw(codes[batch], noise_ids[batch]), strict=True
+            ):
+                with replacing(out / name) as draft:
+                    Image.fromarray(pixels).save(draft)
+                bar.update()
+
+
 def write_answers(
     predictor: Predictor,
     windows: Windows,
@@ -70,24 +90,17 @@ def write_answers(
     model, out, groups = predictor.model, output.path, pooled_groups(windows, pool, pool_trials)
     first = np.array([members[0] for members in groups])
     recordings, starts = [windows.recordings[k] for k in windows.recording[first]], windows.start[first]
-    files = _file_names(recordings, starts) if model.decoder else []
-    _prepare_folder(output, files)
+    files = file_names(recordings, starts) if model.decoder else []
+    prepare_folder(output, files, [MANIFEST, _PREDICTIONS, *[SHEET] * bool(files)])
 
     each = predictor.decode(windows.x)
     pooled = Decoded(
         np.stack([each.codes[members].mean(0) for members in groups]),
         np.stack([pooled_logits(each.logits[members], windows.trial[members]) for members in groups]),
     )
-    noise_ids = np.stack([np.full(len(groups), seed), starts], 1)
-    with console.progress("generating", len(files), "image") as bar:
-        for done in range(0, len(files), batch_size):
-            batch = slice(done, done + batch_size)
-            for name, pixels in zip(
-                files[batch], predictor.draw(pooled.codes[batch], noise_ids[batch]), strict=True
-            ):
-                with replacing(out / name) as draft:
-                    Image.fromarray(pixels).save(draft)
-                bar.update()
+    write_images(
+        predictor, out, files, pooled.codes, np.stack([np.full(len(groups), seed), starts], 1), batch_size
+    )
 
     seen = seen_in_training(windows, model.fingerprints)
     place = {fold(name): index for index, name in enumerate(model.classes)}
@@ -98,7 +111,7 @@ def write_answers(
     )
     parts = ["train" if each else "" for each in seen[windows.recording]]
     write_predictions(out / _PREDICTIONS, windows, model.classes, each.logits, parts)
-    write_manifest(out / _MANIFEST, answers, model.classes)
+    write_manifest(out / MANIFEST, answers, model.classes)
     if files:
-        write_contact_sheet(out / _SHEET, answers, model.classes, model.scores, seed)
+        write_contact_sheet(out / SHEET, answers, model.classes, model.scores, seed)
     return answers

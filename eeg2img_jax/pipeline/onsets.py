@@ -45,7 +45,7 @@ def find_timing(outcome: Outcome, held_out: tuple[Labels, Logits] | None) -> Tim
     )
     at_start = bool((windows.start[first] <= max(trial_start, 0) * windows.rate_hz + 1).all())
     return Timing(
-        needs_onsets=_needs_onsets(outcome, held_out),
+        needs_onsets=outcome.spec.paired or _needs_onsets(outcome, held_out),
         trial_start=None if windows.event_seconds is None else 0.0 - windows.event_seconds,
         trial_seconds=float((int(np.median(counts)) - 1) * step + window) / windows.rate_hz,
         files_are_trials=at_start and len(first) == len(np.unique(windows.recording)),

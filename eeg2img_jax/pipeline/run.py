@@ -7,7 +7,9 @@ from ml_collections import ConfigDict
 
 from eeg2img_jax.decoders import ExtraLoss, decoder_of
 from eeg2img_jax.encoders import encoder_of
+from eeg2img_jax.encoders.contrastive import CONTRASTIVE
 from eeg2img_jax.evaluate.judges import check_available
+from eeg2img_jax.evaluate.pair_run import judge_weights
 from eeg2img_jax.evaluate.run import score_run
 from eeg2img_jax.pipeline import notices
 from eeg2img_jax.pipeline.duration import announce_duration
@@ -17,23 +19,29 @@ from eeg2img_jax.pipeline.job import Job
 from eeg2img_jax.pipeline.results import draw_samples, write_results
 from eeg2img_jax.pipeline.workdir import claim, is_finished, locked, settled
 from eeg2img_jax.runtime import console, hosts
+from eeg2img_jax.runtime.errors import UserError
 from eeg2img_jax.runtime.files import read_json
 from eeg2img_jax.runtime.outputs import OutputFolder
 
 
 def check_job(job: Job) -> None:
     """Raises for whatever would stop the run later, and then claims the workdir."""
+    if job.spec.paired and encoder_of(job.spec) is not CONTRASTIVE:
+        raise UserError("data.paired takes encoder.model=contrastive, and no other. Use --config pairs.")
     encoder_of(job.spec).check(job.spec)
     if decoder := decoder_of(job.config):
         decoder.check(job.spec)
-        check_available(job.config.eval)
+        if not job.spec.paired:
+            check_available(job.config.eval)
+        elif not decoder.shows_real_pictures:
+            judge_weights(job.config.eval)
     hosts.on_first_process(lambda: claim(job.folder, job.config, job.hashes))
 
 
 def finish_job(job: Job, report: bool) -> dict[str, Any]:
     """Does what is left of a checked job, and gives the contents of its scores.json."""
     needed = ["report.html"] * report
-    if job.inputs.images:
+    if decoder_of(job.config):
         needed += ["samples.png"] + ["samples.npz"] * (not report)
     if hosts.on_any_process(hosts.is_first_process() and is_finished(job.folder, job.config, needed)):
         console.say(f"{job.workdir} is already finished.")

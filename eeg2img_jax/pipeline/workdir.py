@@ -22,10 +22,10 @@ from eeg2img_jax.runtime.outputs import OutputFolder
 from eeg2img_jax.training import checkpoint
 
 FORMAT = 2
-_FIGURES = ("confusion_*", "training_*", "codes_by_*", "responses")
+_FIGURES = ("confusion_*", "training_*", "codes_by_*", "responses", "repeats")
 _RESULTS = (
     *("scores.json", "predictions.csv", "names.json", "report.html", "samples.png", "samples.npz"),
-    *("model/model.json", "model/weights.safetensors"),
+    *("model/model.json", "model/weights.safetensors", "embeddings.npz"),
     *(f"figures/{name}.{kind}" for name in _FIGURES for kind in ("png", "pdf")),
 )
 _WORKING = ("run.json", "metrics.jsonl", "checkpoints", "tensorboard")

@@ -29,6 +29,13 @@ class Column(NamedTuple):
 
 
 COLUMNS = (
+    Column("retrieval.top1", "Top-1, single trials", ".1%", 1),
+    Column("retrieval.top5", "Top-5, single trials", ".1%", 1),
+    Column("retrieval.top1_pooled", "Top-1, pooled repeats", ".1%", 1),
+    Column("retrieval.top5_pooled", "Top-5, pooled repeats", ".1%", 1),
+    Column("drawings.pixel_correlation", "Drawings' pixel correlation", ".3f", 1),
+    Column("drawings.ssim", "Drawings' SSIM", ".3f", 1),
+    Column("drawings.two_way", "Drawings' two-way identification", ".1%", 1),
     Column("images.dino_kid", "KID by DINOv2", ".3f", -1),
     Column("images.dino_class_accuracy", "Right class by DINOv2", ".1%", 1),
     Column("images.kid", "KID", ".4f", -1),
@@ -69,7 +76,7 @@ def _differences(variants: Variants) -> dict[str, Summary]:
 
 def make_tables(variants: Variants) -> list[Table]:
     reference, first = next(iter(variants.items()))
-    count, images = len(first.seeds), first.seeds[0].images
+    count, images = len(first.seeds), getattr(first.seeds[0], "images", None)
     spread = f"Mean of {count} seeds ± half the 95% t interval." if count > 1 else "One seed, so no interval."
     note = spread + " Less is better in KID, FID and the diversity score." * bool(images)
     if images and images.judged_locally:

@@ -137,13 +137,13 @@ def without_repeats(table: Sequence[Sequence[str]]) -> list[list[str]]:
     return [[row[0] * (row[0] != last), *row[1:]] for row, last in zip(table, above, strict=False)]
 
 
-def _aligned(table: Sequence[Sequence[str]]) -> list[str]:
+def aligned(table: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
 
 
 def summarise_audit(audit: Document) -> str:
-    lines = _aligned(without_repeats(audit["table"]))
+    lines = aligned(without_repeats(audit["table"]))
     lines += ["", textwrap.fill(audit["caption"], 100), "", f"Verdict: {audit['verdict']}"]
     lines += [textwrap.fill(sentence, 100) for sentence in audit["sentences"]]
     people = audit["by_person"]
@@ -151,7 +151,7 @@ def summarise_audit(audit: Document) -> str:
         rows = [
             [f"Person {p['number']}", name, p["verdict"], f"p = {p['p']:.3f}"] for name, p in people.items()
         ]
-        lines += ["", *_aligned(rows)]
+        lines += ["", *aligned(rows)]
     lines += ["", "What to change:"] * bool(audit["advice"])
     lines += [textwrap.fill(f"- {advice}", 100, subsequent_indent="  ") for advice in audit["advice"]]
     return "\n".join(lines)

@@ -156,12 +156,16 @@ def _figures(run: RunEvidence) -> Iterator[tuple[str, str, Figure]]:
 
 
 def save_figures(folder: Path, run: RunEvidence) -> list[Path]:
+    return save_all(folder, _figures(run), run.scores.mixed)
+
+
+def save_all(folder: Path, figures: Iterator[tuple[str, str, Figure]], from_mixed: bool) -> list[Path]:
     """Returns the PNG files. A figure from a mixed split says so itself, as it may travel alone."""
     folder.mkdir(exist_ok=True)
     paths = []
     with matplotlib.style.context(["default", _STYLE]):
-        for name, title, figure in _figures(run):
-            mixed = run.scores.mixed and name not in ("training_classifier", "responses")
+        for name, title, figure in figures:
+            mixed = from_mixed and name not in ("training_classifier", "responses")
             figure.axes[0].set_title(title + " (MIXED split)" * mixed)
             figure.set_layout_engine("constrained")
             figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]

@@ -4,15 +4,18 @@ import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import PurePath
-from typing import Any
+from typing import Any, TypeVar
 
 from ml_collections import ConfigDict
 
 from eeg2img_jax.config import flatten, override
 from eeg2img_jax.data.records import Windows
 from eeg2img_jax.data.sessions import session_of
+from eeg2img_jax.evaluate.pair_results import PairScores
 from eeg2img_jax.evaluate.results import RunScores
 from eeg2img_jax.saved.names import NameKey
+
+AnyScores = TypeVar("AnyScores", RunScores, PairScores)
 
 _HIDDEN = "PRIVATE"
 _PRIVATE_KEYS = ("data.eeg", "data.images", "data.label_table", "data.events", "data.test", "eval.weights")
@@ -76,10 +79,16 @@ class Aliases:
         people, recordings = map(self.person, windows.people), map(self.recording, windows.recordings)
         return replace(windows, people=tuple(people), recordings=tuple(recordings))
 
-    def scores(self, scores: RunScores) -> RunScores:
+    def scores(self, scores: AnyScores) -> AnyScores:
         def renamed(by_name: Mapping[str, Any], table: dict[str, str]) -> dict[str, Any]:
             return {table[name]: value for name, value in by_name.items()}
 
+        if isinstance(scores, PairScores):
+            found = scores.retrieval
+            ridge = replace(found.ridge, by_person=renamed(found.ridge.by_person, self.people))
+            return replace(
+                scores, retrieval=replace(found, by_person=renamed(found.by_person, self.people), ridge=ridge)
+            )
         encoder, folds = scores.encoder, scores.cross_validation
         people, sessions = renamed(encoder.by_person, self.people), renamed(encoder.by_session, self.sessions)
         return replace(

@@ -2,8 +2,10 @@
 
 from typing import Any
 
-from eeg2img_jax.evaluate.plain import from_plain, to_plain
-from eeg2img_jax.evaluate.results import CheapFigures, HonestBaselines, ImageScores, RunScores
+from eeg2img_jax.evaluate.pair_results import PairScores, read_scores
+from eeg2img_jax.evaluate.plain import to_plain
+from eeg2img_jax.evaluate.results import CheapFigures, HonestBaselines, ImageScores, RunScores, Scores
+from eeg2img_jax.report import pairs_words
 from eeg2img_jax.report.audit_terms import CHEAP_TITLES, NO_HONEST_SPLIT, interval_scope
 from eeg2img_jax.report.words import is_imbalanced, number, share
 
@@ -127,19 +129,25 @@ def collapse_warning(scores: RunScores) -> str:
     )
 
 
-def split_line(scores: RunScores) -> str:
+def split_line(scores: Scores) -> str:
     return f"Split by {scores.split}{' (MIXED)' * scores.mixed}: {scores.split_description}"
 
 
-def marks(scores: RunScores) -> str:
+def marks(scores: RunScores | PairScores) -> str:
     """Why a model's answers or pictures should not be taken as read from the brain, or nothing."""
-    found = [MIXED_WARNING] * scores.mixed + [_CHANCE_WARNING] * (not scores.encoder.above_chance)
+    tested = scores.retrieval if isinstance(scores, PairScores) else scores.encoder
+    found = [MIXED_WARNING] * scores.mixed + [_CHANCE_WARNING] * (not tested.above_chance)
+    if isinstance(scores, PairScores):
+        return " ".join([pairs_words.SHUFFLED] * scores.shuffled + found)
     return " ".join(found + [_REAL_PICTURES] * bool(scores.generator and scores.generator.real_pictures))
 
 
 def summarise_model(plain: dict[str, Any]) -> tuple[str, str]:
     """From `model.scores`: what a saved model earned in its own run, and its marks."""
-    scores = from_plain(plain, RunScores)
+    scores = read_scores(plain)
+    if isinstance(scores, PairScores):
+        record = [split_line(scores), *scores.handling, pairs_words.retrieval_sentence(scores.retrieval)]
+        return " ".join(record), marks(scores)
     record = [split_line(scores), *scores.handling, encoder_sentence(scores), *picture_notices(scores)]
     return " ".join(record), marks(scores)
 
@@ -174,16 +182,22 @@ def _image_lines(scores: RunScores, images: ImageScores) -> list[str]:
 
 def summarise_run(plain: dict[str, Any]) -> str:
     """From the contents of scores.json: the few lines that end `eeg2img train`."""
-    scores = from_plain(plain, RunScores)
+    scores = read_scores(plain)
+    if isinstance(scores, PairScores):
+        lines = [marks(scores), split_line(scores), *scores.handling, *pairs_words.pair_lines(scores)]
+        return "\n".join(filter(None, lines))
     lines = [split_line(scores), *scores.handling, handled_sentence(scores), encoder_sentence(scores)]
     lines += [folds_sentence(scores), *_cheap_lines(scores)]
     lines += _image_lines(scores, scores.images) if scores.images else []
     return "\n".join(filter(None, lines))
 
 
-def scores_document(scores: RunScores) -> dict[str, Any]:
+def scores_document(scores: RunScores | PairScores) -> dict[str, Any]:
     """The contents of scores.json: the numbers, and the few sentences that stand beside them."""
     plain = {"format": FORMAT, **to_plain(scores)}
+    if isinstance(scores, PairScores):
+        plain["retrieval"]["sentence"] = pairs_words.retrieval_sentence(scores.retrieval)
+        return plain
     plain["encoder"]["sentence"] = encoder_sentence(scores)
     plain["baselines"] = {
         "names": {name: CHEAP_TITLES[name] for name in scores.baselines.accuracy},

@@ -39,6 +39,8 @@ def classify(
     model: Model, params: Params, eeg_uv: Eeg, person: Person = -1
 ) -> Float[Array, "*batch classes"]:
     """The probability of each of `model.classes`."""
+    if model.paired:
+        raise UserError("This model finds pictures, and names no class. Pass its codes to `retrieve`.")
     return jax.nn.softmax(codes_and_logits(model, params, eeg_uv, person)[1])
 
 

@@ -15,8 +15,7 @@ from eeg2img_jax.config import override, stored_config
 from eeg2img_jax.data.timing import Timing
 from eeg2img_jax.decoders import Decoder, decoder_of
 from eeg2img_jax.encoders import encoder_of
-from eeg2img_jax.evaluate.plain import from_plain
-from eeg2img_jax.evaluate.results import RunScores
+from eeg2img_jax.evaluate.pair_results import read_scores
 from eeg2img_jax.runtime.errors import UserError
 from eeg2img_jax.runtime.files import content_hash, read_json, write_json
 from eeg2img_jax.saved.names import read_key
@@ -155,7 +154,7 @@ def load_model(path: str | Path, encoder: nn.Module | None = None) -> tuple[Mode
         if found.checksum_of(arrays) != found.checksum:
             raise ValueError("the weights, window, rate, channels or classes do not match the checksum")
         facts = {name: getattr(found, name) for name in _SHARED}
-        from_plain(found.scores, RunScores)
+        read_scores(found.scores)
         key = read_key(folder, found.checksum)
         facts["people"] = tuple(key.people.get(name, name) for name in found.people)
         config = override(stored_config(found.config), key.config)

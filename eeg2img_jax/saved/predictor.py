@@ -14,13 +14,14 @@ from eeg2img_jax.config import override, stored_config
 from eeg2img_jax.data.collect import Collection, read_options
 from eeg2img_jax.data.for_model import Cutter
 from eeg2img_jax.data.readers.signals import checked
+from eeg2img_jax.data.readers.text import fold, listed
 from eeg2img_jax.data.records import Event, Recording, Windows
 from eeg2img_jax.runtime import devices
 from eeg2img_jax.runtime.errors import UserError
 from eeg2img_jax.saved import functions
 from eeg2img_jax.saved.model import Model, Params
 
-_FIXED_KEYS = ("eeg", "images", "image_size", "split", "test", "window", "channels", "resample_hz")
+_FIXED_KEYS = ("eeg", "images", "image_size", "split", "test", "window", "channels", "resample_hz", "paired")
 
 
 class Decoded(NamedTuple):
@@ -59,7 +60,7 @@ class Predictor:
     def __init__(
         self, model: Model, params: Params, changes: Mapping[str, Any] | None = None, rows: int = 16
     ) -> None:
-        self.model, self._params, self._changes, self._rows = model, params, changes, rows
+        self.model, self.params, self._changes, self._rows = model, params, changes, rows
         self.cutter = _cutter(model, changes)
 
     def read(self, *paths: str | Path) -> Windows:
@@ -96,7 +97,20 @@ class Predictor:
         options, marked = read_options(self.cutter.settings), replace(recording, events=tuple(trials))
         return self.cutter.cut(Collection(options, [marked], [marked.name]))[0]
 
-    def decode(self, eeg_uv: Float[np.ndarray, "windows channels samples"], person: int = -1) -> Decoded:
+    def people_of(self, windows: Windows, name: str = "") -> Int[np.ndarray, " windows"]:
+        """Each window's place in `model.people`, by `name` or else by its file; -1 for a stranger."""
+        place = {fold(person): index for index, person in enumerate(self.model.people)}
+        if name and fold(name) not in place:
+            raise UserError(
+                f"The model knows no person {name}; it has {listed(self.model.people)}. Name one."
+            )
+        return np.array([place.get(fold(name or own), -1) for own in windows.people])[windows.person]
+
+    def decode(
+        self,
+        eeg_uv: Float[np.ndarray, "windows channels samples"],
+        person: int | Int[np.ndarray, " windows"] = -1,
+    ) -> Decoded:
         """`person` is a place in `model.people`, or -1 if that is not told."""
         return Decoded(*self._decode(eeg_uv, np.full(len(eeg_uv), person, np.int32)))
 
@@ -108,8 +122,8 @@ class Predictor:
 
     @cached_property
     def _decode(self) -> Any:
-        return devices.batched(partial(functions.codes_and_logits, self.model), self._params, self._rows)
+        return devices.batched(partial(functions.codes_and_logits, self.model), self.params, self._rows)
 
     @cached_property
     def _draw(self) -> Any:
-        return devices.batched(partial(functions.draw_pixels, self.model), self._params, self._rows)
+        return devices.batched(partial(functions.draw_pixels, self.model), self.params, self._rows)

@@ -23,6 +23,11 @@ class Spec:
     people: tuple[str, ...] = ()
     own_encoder: nn.Module | None = None  # the user's module, in place of `encoder.model`
 
+    @property
+    def paired(self) -> bool:
+        """Whether it finds the picture seen, and names no class."""
+        return bool(self.config["data"].get("paired"))
+
 
 @dataclass(frozen=True)
 class Fit:

@@ -134,7 +134,7 @@ def _from_split(arrays: Mapping[str, Any], options: ReadOptions) -> list[Recordi
         if x.shape[1:] == (14, 32, 1):  # ThoughtViz's own windows, from an Emotiv EPOC+
             part = {"channels": _EPOC_CHANNELS, "rate_hz": options.rate_hz or 128} | part
         for found in from_arrays(part, options):
-            name, notes = f"{found.name}:{side}", (*found.notes, note)
+            name, notes = f"{found.name}:{side}", (*found.notes, *[note] * ("picture" not in part))
             recordings.append(replace(found, name=name, given_test=side == "test", notes=notes))
     return recordings
 

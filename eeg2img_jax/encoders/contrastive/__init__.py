@@ -61,7 +61,7 @@ def _fit(trainer: "Trainer", spec: Spec, windows: Windows, split: Split) -> Cont
 
 
 def _check(spec: Spec) -> None:
-    if not spec.config["data"]["paired"]:
+    if not spec.paired:
         raise UserError("encoder.model=contrastive needs the picture of each trial. Use --config pairs.")
     names = targets.target_names(spec.config["pairs"]["targets"])
     targets.network_weights(names, spec.config["eval"]["weights"])
