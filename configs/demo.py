@@ -7,6 +7,7 @@ our choice: nobody saw or imagined those pictures.
 from ml_collections import ConfigDict
 
 from eeg2img_jax.config import load_config
+from eeg2img_jax.config.gan import FROM_SCRATCH
 
 
 def get_config() -> ConfigDict:
@@ -16,6 +17,7 @@ def get_config() -> ConfigDict:
     config.data.image_size = 32
     config.classifier.steps = 300
     config.classifier.batch_size = 32
+    config.gan.update(FROM_SCRATCH)
     config.gan.width = 16
     config.gan.steps = 1000
     config.gan.validate_every = 250

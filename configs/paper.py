@@ -17,6 +17,7 @@ def get_config() -> ConfigDict:
     config.gan.generator = "paper"
     config.gan.discriminator = "paper"
     config.gan.condition = "code"
+    config.gan.decisive = False
     config.gan.target = "label"
     config.gan.noise_dim = 0
     config.gan.class_weight = 1.0
@@ -29,5 +30,6 @@ def get_config() -> ConfigDict:
     config.gan.beta1 = 0.5
     config.gan.beta2 = 0.999
     config.gan.augment = 0.0
+    config.gan.mirror = False
     config.gan.average_decay = 0.0
     return config

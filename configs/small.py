@@ -1,4 +1,4 @@
-"""`default` for a CPU: recognisable objects at 32×32, well within an hour on 2 cores."""
+"""`default` for a CPU: recognisable objects at 64×64."""
 
 from ml_collections import ConfigDict
 
@@ -7,8 +7,9 @@ from eeg2img_jax.config import load_config
 
 def get_config() -> ConfigDict:
     config = load_config("default")
-    config.data.image_size = 32
-    config.gan.width = 32
-    config.gan.steps = 6000
+    config.classifier.steps = 400
+    config.classifier.batch_size = 32
+    config.gan.width = 48
+    config.gan.steps = 4500
     config.eval.samples_all = 300
     return config

@@ -3,8 +3,8 @@ from . import metrics as metrics
 from .config import load_config as load_config
 from .decoders.gan.discriminators import DISCRIMINATORS as DISCRIMINATORS
 from .decoders.gan.generators import GENERATORS as GENERATORS
-from .decoders.gan.step import GanData as GanData
-from .decoders.gan.step import GanRecipe as GanRecipe
+from .decoders.gan.recipe import GanData as GanData
+from .decoders.gan.recipe import GanRecipe as GanRecipe
 from .decoders.gan.step import gan_init as gan_init
 from .decoders.gan.step import gan_step as gan_step
 from .encoders import build_encoder as build_encoder

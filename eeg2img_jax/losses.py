@@ -18,6 +18,13 @@ def adversarial_loss(fake_logits: PerExample) -> PerExample:
     return jax.nn.softplus(-fake_logits)
 
 
+def hinge_loss(
+    real_logits: Float[Array, "batch places"], fake_logits: Float[Array, "batch places"]
+) -> PerExample:
+    """A discriminator's loss that stops at a margin of 1. The generator's side is −fake_logits."""
+    return (jax.nn.relu(1 - real_logits) + jax.nn.relu(1 + fake_logits)).mean(-1)
+
+
 def class_loss(logits: Float[Array, "batch classes"], labels: Int[Array, " batch"]) -> PerExample:
     """Cross-entropy against the EEG's class: equation 2."""
     return optax.softmax_cross_entropy_with_integer_labels(logits.astype(jnp.float32), labels)

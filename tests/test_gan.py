@@ -3,19 +3,21 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 import pytest
+from sklearn.datasets import load_digits
 
 from eeg2img_jax.data.records import ImageSet
-from eeg2img_jax.decoders.gan.condition import fit_code_statistics, make_condition
+from eeg2img_jax.decoders.gan.condition import decisive, fit_code_statistics, make_condition
 from eeg2img_jax.decoders.gan.discriminators import DISCRIMINATORS, PaperDiscriminator
 from eeg2img_jax.decoders.gan.generators import GENERATORS, PaperGenerator
-from eeg2img_jax.decoders.gan.stage import image_anchors
-from eeg2img_jax.decoders.gan.step import GanData, GanRecipe, draw_batch, gan_init, gan_step
+from eeg2img_jax.decoders.gan.pictures import feature_anchors, image_anchors, with_mirror_images
+from eeg2img_jax.decoders.gan.recipe import GanData, GanRecipe, draw_batch
+from eeg2img_jax.decoders.gan.step import gan_init, gan_step
 from eeg2img_jax.models.classifiers import ImageClassifier
 
 KEY, RANDOM = jax.random.key(0), np.random.default_rng(0)
 
 
-@pytest.mark.parametrize("size", [32, 64, 128])
+@pytest.mark.parametrize("size", [32, 64, 256])
 @pytest.mark.parametrize("noise_dim", [0, 7])
 def test_every_network_takes_every_size(size, noise_dim):
     def output(module, *inputs):
@@ -110,3 +112,35 @@ def test_anchors_are_white_within_a_class_and_follow_the_largest_difference():
     np.testing.assert_allclose(anchors[:40].T @ anchors[:40] / 40, np.eye(5), atol=1e-4)
     assert abs(np.corrcoef(anchors[:40, 0], brightness[:40])[0, 1]) > 0.99
     assert np.isfinite(anchors).all()
+
+
+def test_an_unsure_encoder_still_gives_one_clear_class():
+    codes, head = RANDOM.normal(size=(200, 12)), RANDOM.normal(size=(12, 4)) / 1000
+    statistics = decisive(fit_code_statistics(codes, codes @ head), codes @ head)
+    leaning = make_condition("code_and_class", statistics, codes)[:, 12:] / 12**0.5
+    np.testing.assert_array_equal(leaning.argmax(1), (codes @ head).argmax(1))
+    assert np.median(leaning.max(1)) > 0.99
+
+
+def test_feature_anchors_are_white_and_mean_the_same_in_each_class():
+    label, brightness = np.repeat([0, 1, 2, 3], [60, 60, 3, 1]), RANDOM.integers(0, 200, 124, np.uint8)
+    pixels = brightness[:, None, None, None] + RANDOM.integers(0, 50, (124, 32, 32, 3), np.uint8)
+    features = RANDOM.normal(size=(124, 20)).astype(np.float32)
+    anchors = feature_anchors(ImageSet(pixels, label, tuple("abcd")), features, 5, seed=0)
+    for rows in (label == 0, label == 1):
+        np.testing.assert_allclose(anchors[rows].T @ anchors[rows] / 60, np.eye(5), atol=1e-3)
+    assert abs(np.corrcoef(anchors[:120, 0], brightness[:120])[0, 1]) > 0.95
+    assert np.isfinite(anchors).all() and np.abs(anchors[120:]).min() > 0
+
+
+def test_only_classes_that_face_both_ways_are_mirrored():
+    digits = load_digits()
+    pixels = np.kron(digits.images * 15, np.ones((4, 4)))[..., None].repeat(3, -1).astype(np.uint8)
+    sevens, fours = pixels[digits.target == 7][:80], pixels[digits.target == 4][:80]
+    sevens[::2], fours[::2] = 255 - sevens[::2], fours[::2, :, ::-1]
+    images = ImageSet(
+        np.concatenate([sevens, fours, fours[:4]]), np.repeat([0, 1, 2], [80, 80, 4]), tuple("abc")
+    )
+    extended = with_mirror_images(images)
+    np.testing.assert_array_equal(extended.pixels, np.concatenate([images.pixels, fours[:, :, ::-1]]))
+    assert np.bincount(extended.label).tolist() == [80, 160, 4]

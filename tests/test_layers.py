@@ -6,10 +6,20 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from eeg2img_jax.models import sharding, winograd
+from eeg2img_jax.models import frozen, sharding, winograd
 from eeg2img_jax.models.augment import images as augment
 from eeg2img_jax.models.convolution import convolve, convolve_transposed, upsample_convolve
-from eeg2img_jax.models.layers import BatchNorm, Dropout, from_pixels, max_pool, to_pixels
+from eeg2img_jax.models.layers import (
+    BatchNorm,
+    Dropout,
+    SpectralDense,
+    doubling,
+    from_pixels,
+    leaky_relu,
+    max_pool,
+    mix_places,
+    to_pixels,
+)
 
 
 def normal(*shape):
@@ -128,3 +138,34 @@ def test_shift_moves_by_at_most_an_eighth_and_repeats_the_edge():
     errors = np.abs(shifted[:, None] - crops).max((2, 3, 4))
     assert errors.min(1).max() < 1e-5
     assert len(set(errors.argmin(1))) == 25
+
+
+def test_leaky_relu_has_the_plain_derivative():
+    assert_same_values_and_gradients(leaky_relu, lambda x: jax.nn.leaky_relu(x, 0.2), normal(50))
+
+
+@pytest.mark.parametrize(("side", "stride"), [(2, 1), (4, 1), (8, 1), (4, 2), (16, 2)])
+def test_frozen_convolution(side, stride):
+    kernel, layout = normal(3, 3, 3, 5), ("HWNC", "HWIO", "HWNC")
+    assert_same_values_and_gradients(
+        lambda x: frozen.convolve(x, frozen.prepare(kernel, side, stride), stride),
+        lambda x: jax.lax.conv_general_dilated(
+            x, kernel, (stride,) * 2, [(1, 1)] * 2, dimension_numbers=layout
+        ),
+        normal(side, side, 2, 3),
+    )
+
+
+def test_doubling_is_bilinear():
+    images = normal(2, 4, 4, 3)
+    expected = jax.image.resize(images, (2, 8, 8, 3), "bilinear")
+    np.testing.assert_allclose(mix_places(doubling(4), images), expected, atol=1e-5)
+
+
+def test_spectral_norm_divides_by_the_largest_singular_value():
+    layer, kernel = SpectralDense(4), normal(6, 4)
+    variables = layer.init(jax.random.key(0), np.eye(6)) | {"params": {"kernel": kernel, "bias": np.zeros(4)}}
+    for _ in range(30):
+        result, changed = layer.apply(variables, np.eye(6), mutable=["spectral"])
+        variables |= changed
+    np.testing.assert_allclose(result, kernel / np.linalg.norm(kernel, 2), atol=1e-3)

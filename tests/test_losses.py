@@ -33,3 +33,8 @@ def test_anchor_loss_is_the_mean_absolute_error():
     np.testing.assert_allclose(
         losses.anchor_loss(real, fake), np.abs(real - fake).sum((1, 2, 3)) / 48, rtol=1e-5
     )
+
+
+def test_hinge_loss_stops_at_the_margin():
+    real, fake = np.array([[2.0, 1.0], [0.0, -1.0]]), np.array([[-3.0, -1.0], [0.5, -2.0]])
+    np.testing.assert_allclose(losses.hinge_loss(real, fake), [0, (1 + 2 + 1.5) / 2])

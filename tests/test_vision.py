@@ -7,7 +7,7 @@ from sklearn.datasets import load_sample_image
 from eeg2img_jax.config import default_config, override
 from eeg2img_jax.evaluate import check_available
 from eeg2img_jax.runtime.errors import UserError
-from eeg2img_jax.vision import resnet, weights
+from eeg2img_jax.vision import resnet, resnet_cpu, weights
 from eeg2img_jax.vision.cache import cached_features
 from eeg2img_jax.vision.pretrained import Dino, Inception, ResNet
 
@@ -45,6 +45,28 @@ def test_resnet_agrees_with_timm():
     images = waves().repeat(2, 1).repeat(2, 2) / np.float32(127.5) - 1
     stages = jax.jit(resnet.resnet_stages)(params, images)
     np.testing.assert_allclose([np.linalg.norm(maps) for maps in stages], TIMM_RESNET, rtol=5e-3)
+
+
+def test_resnet_for_the_cpu_gives_the_same_maps_and_gradient():
+    random = np.random.default_rng(0)
+
+    def layer(size, inputs, outputs):
+        kernel = random.standard_normal((size, size, inputs, outputs), np.float32) / size / inputs**0.5
+        return {"kernel": kernel, "bias": random.standard_normal(outputs, np.float32) / 4}
+
+    def block(inputs, outputs):
+        down = {"down": layer(1, inputs, outputs)} if inputs != outputs else {}
+        return {"first": layer(3, inputs, outputs), "second": layer(3, outputs, outputs), **down}
+
+    def results(form, params):
+        stages, backward = jax.vjp(lambda images: form.resnet_stages(params, images), images)
+        return *stages, *backward(stages)
+
+    params = {"stem": layer(7, 3, 4), "stages": [[block(4, 4)], [block(4, 6)], [block(6, 8)], [block(8, 10)]]}
+    images = random.uniform(-1, 1, (2, 64, 64, 3)).astype(np.float32)
+    run = jax.jit(results, static_argnums=0)
+    for ours, plain in zip(run(resnet_cpu, resnet_cpu.prepare(params, 64)), run(resnet, params), strict=True):
+        assert np.linalg.norm(ours - plain) < 1e-3 * np.linalg.norm(plain)
 
 
 def test_inception_agrees_with_timm():

@@ -7,6 +7,7 @@ from typing import Any
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray, UInt8
 
 from eeg2img_jax.models import sharding
@@ -25,6 +26,30 @@ def scaled_normal(gain: float = 1.0) -> Any:
 
 def dense(features: int, gain: float = 1.0, **options: Any) -> nn.Dense:
     return nn.Dense(features, dtype=sharding.compute_dtype(), kernel_init=scaled_normal(gain), **options)
+
+
+class SpectralDense(nn.Module):
+    """A dense layer whose kernel is divided by its largest singular value (Miyato et al., 2018).
+
+    Each call with the collection "spectral" mutable takes one step of the power iteration.
+    """
+
+    features: int
+
+    @nn.compact
+    def __call__(self, x: Array) -> Array:
+        kernel = self.param("kernel", scaled_normal(0.6), (x.shape[-1], self.features))
+        bias = self.param("bias", nn.initializers.zeros, (self.features,))
+        right = self.variable("spectral", "right", jnp.full, (self.features,), self.features**-0.5)
+        fixed = jax.lax.stop_gradient(kernel)
+        left = fixed @ right.value
+        stretched = left / jnp.linalg.norm(left) @ kernel
+        largest = jnp.linalg.norm(stretched)
+        if self.is_mutable_collection("spectral"):
+            right.value = jax.lax.stop_gradient(stretched / largest)
+        dtype = sharding.compute_dtype()
+        rows = x.reshape(-1, len(kernel)).astype(dtype) @ kernel.astype(dtype)
+        return (rows / largest + bias).astype(dtype).reshape(*x.shape[:-1], -1)
 
 
 class Conv(nn.Module):
@@ -149,6 +174,21 @@ def _max_pool_backward(place: Array, gradient: Images) -> tuple[Images]:
 
 
 max_pool.defvjp(_max_pool_forward, _max_pool_backward)
+
+
+def mix_places(matrix: np.ndarray, images: Images) -> Images:
+    """Applies `matrix` along the width and the height, as two products that suit few channels."""
+    (batch, size, _, channels), matrix = images.shape, matrix.astype(np.float32)
+    across = images.reshape(batch * size, -1) @ np.kron(matrix.T, np.eye(channels, dtype=np.float32))
+    down = jnp.broadcast_to(matrix, (batch, *matrix.shape)) @ across.reshape(batch, size, -1)
+    return down.reshape(batch, len(matrix), len(matrix), channels)
+
+
+def doubling(size: int) -> Float[np.ndarray, "doubled size"]:
+    """Linear interpolation to twice the size, for `mix_places`."""
+    return np.stack(
+        [np.interp(np.arange(2 * size), np.arange(0.5, 2 * size, 2), row) for row in np.eye(size)], 1
+    )
 
 
 def from_pixels(pixels: UInt8[Array, "*shape"]) -> Float[Array, "*shape"]:

@@ -28,13 +28,13 @@ def pays(x: Array, kernel: Array, stride: int) -> bool:
     return inputs >= 32 and batch * height * width // side**2 >= max(inputs // 4, 16)
 
 
-def _evaluation(points: int, coefficients: int) -> np.ndarray:
+def evaluation(points: int, coefficients: int) -> np.ndarray:
     """From a polynomial's coefficients to its values. The last point is infinity."""
     return np.vstack([np.vander(_POINTS[: points - 1], coefficients, True), np.eye(coefficients)[-1]])
 
 
-def _interpolation(points: int) -> np.ndarray:
-    return np.linalg.inv(_evaluation(points, points)).round(12)
+def interpolation(points: int) -> np.ndarray:
+    return np.linalg.inv(evaluation(points, points)).round(12)
 
 
 def _mix(matrix: np.ndarray, parts: Sequence[Array]) -> list[Array]:
@@ -81,7 +81,7 @@ def _from_tiles(y: Transformed, matrix: np.ndarray, stride: int, shape: tuple[in
 
 
 def _kernel_matrix(taps: int) -> np.ndarray:
-    along_one_axis = _evaluation(TILE + taps - 1, taps)
+    along_one_axis = evaluation(TILE + taps - 1, taps)
     return np.kron(along_one_axis, along_one_axis).astype(np.float32)
 
 
@@ -90,18 +90,18 @@ def _forward(x: Array, kernel: Array, stride: int) -> tuple[Array, tuple[Transfo
     points = TILE + taps - 1
     by_tap = kernel.reshape(taps, stride, taps, -1).swapaxes(1, 2).reshape(taps * taps, -1)
     weights = (_kernel_matrix(taps) @ by_tap).reshape(points * points, -1, outputs)
-    tiles = _to_tiles(jnp.pad(x, [(0, 0), (1, 1), (1, 1), (0, 0)]), _interpolation(points).T, stride)
+    tiles = _to_tiles(jnp.pad(x, [(0, 0), (1, 1), (1, 1), (0, 0)]), interpolation(points).T, stride)
     shape = batch, height // stride, width // stride, outputs
-    return _from_tiles(tiles @ weights, _evaluation(points, TILE), 1, shape), (tiles, weights)
+    return _from_tiles(tiles @ weights, evaluation(points, TILE), 1, shape), (tiles, weights)
 
 
 def _backward(stride: int, saved: tuple[Transformed, Array], gradient: Array) -> tuple[Array, Array]:
     (tiles, weights), (batch, height, width, outputs) = saved, gradient.shape
     points, inputs = round(len(tiles) ** 0.5), tiles.shape[-1] // stride**2
     taps = points - TILE + 1
-    products = _to_tiles(gradient, _evaluation(points, TILE), 1)
+    products = _to_tiles(gradient, evaluation(points, TILE), 1)
     shape = batch, height * stride, width * stride, inputs
-    to_x = _from_tiles(jnp.einsum("pto,pio->pti", products, weights), _interpolation(points).T, stride, shape)
+    to_x = _from_tiles(jnp.einsum("pto,pio->pti", products, weights), interpolation(points).T, stride, shape)
     # The barriers keep the product in the one layout that is fast.
     to_weights = lax.optimization_barrier(lax.optimization_barrier(products.swapaxes(1, 2)) @ tiles)
     by_tap = np.ascontiguousarray(_kernel_matrix(taps).T) @ to_weights.reshape(len(tiles), -1)

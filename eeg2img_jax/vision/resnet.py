@@ -22,9 +22,14 @@ def _convolve(x: Maps, layer: Params, stride: int = 1) -> Maps:
     return y + layer["bias"]
 
 
+def standardised(images: Maps) -> Maps:
+    """From [-1, 1] to the scale that the network was trained on."""
+    return ((images + 1) / 2 - _MEAN) / _DEVIATION
+
+
 def resnet_stages(params: Params, images: Float[Array, "images size size 3"]) -> list[Maps]:
     """Images in [-1, 1], at their own size, to the four stages' maps: 1/4 to 1/32 of that size."""
-    x = nn.relu(_convolve(((images + 1) / 2 - _MEAN) / _DEVIATION, params["stem"], 2))
+    x = nn.relu(_convolve(standardised(images), params["stem"], 2))
     x, stages = nn.max_pool(x, (3, 3), (2, 2), [(1, 1)] * 2), []
     for blocks in params["stages"]:
         for block in blocks:

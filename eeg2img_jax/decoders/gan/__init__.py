@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 import flax.linen as nn
+from ml_collections import ConfigDict
 
 from eeg2img_jax.decoders import Codes, Decoder, DecoderFit, Labels, Material, Noise
 from eeg2img_jax.decoders.gan.condition import CodeStatistics, make_condition
@@ -38,6 +39,12 @@ def _check(spec: Spec) -> None:
     check_gan(spec)
 
 
+def _settle(config: ConfigDict) -> ConfigDict:
+    from eeg2img_jax.decoders.gan.fit import settle_gan
+
+    return settle_gan(config)
+
+
 def _flops(spec: Spec) -> float:
     from eeg2img_jax.decoders.gan.fit import gan_flops
 
@@ -48,6 +55,7 @@ GAN = Decoder(
     fit=_fit,
     apply=_apply,
     noise_dim=lambda spec: spec.config["gan"]["noise_dim"],
+    settle=_settle,
     check=_check,
     flops=_flops,
     module=_generator,

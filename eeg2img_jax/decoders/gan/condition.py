@@ -9,6 +9,7 @@ from jaxtyping import Array, Float, Int
 
 # Makes the encoder's leaning close to a decision, yet smooth, so codes can be blended and differentiated.
 _SHARPNESS = 16.0
+_FAINTER = 4
 
 
 class CodeStatistics(NamedTuple):
@@ -28,6 +29,13 @@ def fit_code_statistics(
     scale = max((codes - mean).std(), 1e-6)
     readout = np.linalg.lstsq((codes - mean) / scale, logits - offset, rcond=1e-5)[0]
     return CodeStatistics(*(np.asarray(part, np.float32) for part in (mean, scale, readout, offset)))
+
+
+def decisive(statistics: CodeStatistics, logits: Float[np.ndarray, "windows classes"]) -> CodeStatistics:
+    """Statistics under which the class is clear however unsure the encoder is, and outweighs the code."""
+    boost = np.float32(max(1 / max(logits.std(1).mean(), 1e-6), 1))
+    mean, scale, readout, offset = statistics
+    return CodeStatistics(mean, np.asarray(scale * _FAINTER), readout * boost * _FAINTER, offset * boost)
 
 
 def make_condition(

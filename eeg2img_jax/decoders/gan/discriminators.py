@@ -1,21 +1,26 @@
-"""Discriminators. Each takes images in [-1, 1] and their classes, which only `projection` looks at."""
+"""Discriminators. Each takes images in [-1, 1] and their classes, which the published ones ignore."""
 
 from typing import NamedTuple
 
 import flax.linen as nn
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from eeg2img_jax.decoders.gan.generators import level_widths
+from eeg2img_jax.decoders.gan.views import Views, detail_views
 from eeg2img_jax.models.convolution import Images
-from eeg2img_jax.models.layers import BatchNorm, Conv, Dropout, dense, leaky_relu
+from eeg2img_jax.models.layers import BatchNorm, Conv, Dropout, SpectralDense, dense, leaky_relu
 
 Labels = Int[Array, " batch"]
+# For each view's head, layer by layer: how many places it merges, and its channels as a multiple of `width`.
+_HEADS = [[(4, 2), (4, 3)], [(4, 4), (1, 4)], [(4, 5), (1, 5)], [(1, 5), (1, 5)], [(4, 2), (1, 1)]]
 
 
 class Opinion(NamedTuple):
     real: Float[Array, " batch"]  # a logit
     class_logits: Float[Array, "batch classes"] | None = None
+    places: tuple[Float[Array, "batch places"], ...] = ()  # logits of each head, for a hinge loss
 
 
 def _logits(x: Array, count: int) -> Float[Array, "batch count"]:
@@ -65,7 +70,7 @@ class ThoughtVizDiscriminator(PaperDiscriminator):
 
 
 class ProjectionDiscriminator(PaperDiscriminator):
-    """Ours: asks whether an image is a real one of its class, by adding a logit for that class."""
+    """The demo's: asks whether an image is a real one of its class, by adding a logit for that class."""
 
     @nn.compact
     def __call__(self, images: Images, labels: Labels) -> Opinion:
@@ -74,7 +79,30 @@ class ProjectionDiscriminator(PaperDiscriminator):
         return Opinion(_logits(x, 1)[:, 0] + jnp.take_along_axis(by_class, labels[:, None], 1)[:, 0])
 
 
+class FeatureDiscriminator(nn.Module):
+    """Ours: a small head on each of the backbone's views, with a logit for each place and the class.
+
+    Given images in place of views, it has only those of `detail_views`.
+    """
+
+    width: int = 64
+    classes: int = 10
+
+    @nn.compact
+    def __call__(self, seen: Views | Images, labels: Labels) -> Opinion:
+        seen, places = seen if isinstance(seen, tuple) else detail_views(seen), []
+        for x, layers in zip(seen, _HEADS[-len(seen) :], strict=True):
+            for merged, multiple in layers:
+                x = x.reshape(len(x), -1, merged * x.shape[-1])
+                x = leaky_relu(SpectralDense(multiple * self.width)(x))
+            logits = dense(1 + self.classes, gain=0.6)(x).astype(jnp.float32)
+            chosen = jax.nn.one_hot(labels + 1, 1 + self.classes).at[:, 0].set(1)
+            places.append((logits * chosen[:, None]).sum(-1))
+        return Opinion(sum(logits.mean(1) for logits in places), places=tuple(places))
+
+
 DISCRIMINATORS = {
+    "features": FeatureDiscriminator,
     "projection": ProjectionDiscriminator,
     "paper": PaperDiscriminator,
     "acgan": AcganDiscriminator,

@@ -1,20 +1,28 @@
 """Fitting the GAN as a decoder: from codes to conditions and targets, and what that costs."""
 
 from functools import partial
+from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from ml_collections import ConfigDict
 
+from eeg2img_jax.config import flatten, override
+from eeg2img_jax.config.gan import FROM_SCRATCH, KEYS
 from eeg2img_jax.data.records import Split
 from eeg2img_jax.decoders import DecoderFit, Material
-from eeg2img_jax.decoders.gan.condition import fit_code_statistics, make_condition
-from eeg2img_jax.decoders.gan.stage import Conditions, gan_recipe, gan_stage
+from eeg2img_jax.decoders.gan import views
+from eeg2img_jax.decoders.gan.condition import decisive, fit_code_statistics, make_condition
+from eeg2img_jax.decoders.gan.stage import gan_recipe, gan_stage
+from eeg2img_jax.decoders.gan.validation import Conditions
+from eeg2img_jax.runtime import console
 from eeg2img_jax.runtime.errors import UserError
 from eeg2img_jax.training.classifier import paper_classifier
 from eeg2img_jax.training.cost import forward_flops
 from eeg2img_jax.training.fit import Spec
 from eeg2img_jax.training.trainer import Trainer
+from eeg2img_jax.vision.weights import RESNET, find_weights, has_weights
 
 
 def _shuffled_within_parts(split: Split, windows: int, seed: int) -> np.ndarray:
@@ -29,6 +37,8 @@ def fit_gan(trainer: Trainer, material: Material) -> DecoderFit:
     config, codes, split, kind = trainer.config, material.codes, material.split, trainer.config.gan.condition
     classifier = paper_classifier(trainer, material.images).params
     statistics = fit_code_statistics(codes[split.train], material.logits[split.train])
+    if config.gan.decisive and kind == "code_and_class":
+        statistics = decisive(statistics, material.logits[split.train])
     code_of = _shuffled_within_parts(split, len(codes), config.seed) if kind == "shuffled" else None
     given = codes if code_of is None else codes[code_of]
     conditions = np.asarray(jax.jit(partial(make_condition, kind))(statistics, given, material.label))
@@ -47,8 +57,26 @@ def fit_gan(trainer: Trainer, material: Material) -> DecoderFit:
 
 
 def check_gan(spec: Spec) -> None:
-    if not gan_recipe(ConfigDict(spec.config), len(spec.classes)).weights:
+    recipe = gan_recipe(ConfigDict(spec.config), len(spec.classes))
+    if not recipe.weights:
         raise UserError("Every loss of the generator has weight 0. Raise gan.adversarial_weight.")
+    if recipe.backbone:
+        find_weights(spec.config["eval"]["weights"], network=RESNET)
+
+
+def settle_gan(config: ConfigDict) -> ConfigDict:
+    """Without ResNet's weights, the demo's recipe takes the place of each key that is at its default."""
+    folder = config.eval.weights
+    if config.gan.discriminator != "features" or (
+        has_weights(folder, RESNET) if folder else config.eval.pretrained
+    ):
+        return config
+    cause = f"eval.weights has no {RESNET.subfolder}/" if folder else "eval.pretrained is False"
+    console.say(
+        f"As {cause}, the GAN trains without ResNet-18, on the demo's recipe. Photographs come out blurred."
+    )
+    changes = {name: value for name, value in FROM_SCRATCH.items() if config.gan[name] == KEYS[name].default}
+    return override(config, flatten(changes, "gan."))
 
 
 def gan_flops(spec: Spec) -> float:
@@ -62,7 +90,12 @@ def gan_step_flops(config: ConfigDict, classes: int) -> float:
     image = np.zeros((rows, size, size, 3), np.float32)
     code = np.zeros((rows, config.encoder.code_size), np.float32)
     flops = 3 * forward_flops(recipe.generator, code, np.zeros((rows, recipe.noise_dim), np.float32))
-    flops += 8 * forward_flops(recipe.discriminator, image, np.zeros(rows, np.int32))
-    if recipe.perceptual_weight or (recipe.class_weight and not recipe.class_head):
+    if recipe.backbone:
+        seen: Any = views.blank_views(jnp.asarray(image))
+        flops += 6 * forward_flops(recipe.discriminator, seen, np.zeros(rows, np.int32))
+        flops += 2 * rows * views.flops(size)
+    else:
+        flops += 8 * forward_flops(recipe.discriminator, image, np.zeros(rows, np.int32))
+    if (recipe.perceptual_weight and not recipe.backbone) or (recipe.class_weight and not recipe.class_head):
         flops += 2 * forward_flops(recipe.classifier, image)
     return flops * jax.device_count()

@@ -5,7 +5,15 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from eeg2img_jax.models.convolution import Images
-from eeg2img_jax.models.layers import BatchNorm, ConvTranspose, UpsampleConv, dense, leaky_relu
+from eeg2img_jax.models.layers import (
+    BatchNorm,
+    ConvTranspose,
+    UpsampleConv,
+    dense,
+    doubling,
+    leaky_relu,
+    mix_places,
+)
 
 Condition = Float[Array, "batch condition"]
 Noise = Float[Array, "batch noise"]
@@ -56,8 +64,13 @@ class ThoughtVizGenerator(nn.Module):
         return jnp.tanh(ConvTranspose(3, 5, 2)(x).astype(jnp.float32))
 
 
+def _modulate(x: Images, style: Array, strength: float, train: bool) -> Images:
+    gain, shift = jnp.split(dense(2 * x.shape[-1], gain=strength)(style)[:, None, None], 2, -1)
+    return leaky_relu(BatchNorm(affine=False)(x, train) * (1 + gain) + shift)
+
+
 class ModulatedGenerator(nn.Module):
-    """Ours: the condition and the noise also set the gain and shift of every normalisation."""
+    """The demo's: the condition and the noise also set the gain and shift of every normalisation."""
 
     width: int = 64
     image_size: int = 64
@@ -65,17 +78,51 @@ class ModulatedGenerator(nn.Module):
     @nn.compact
     def __call__(self, condition: Condition, noise: Noise, train: bool = False) -> Images:
         style = jnp.concatenate([leaky_relu(dense(64)(condition)), noise], -1)
-
-        def activate(x: Images) -> Images:
-            gain, shift = jnp.split(dense(2 * x.shape[-1], gain=0.2)(style)[:, None, None], 2, -1)
-            return leaky_relu(BatchNorm(affine=False)(x, train) * (1 + gain) + shift)
-
         first, *later = level_widths(self.width, self.image_size)
-        x = activate(_first_grid(style, first))
+        x = _modulate(_first_grid(style, first), style, 0.2, train)
         for features in later:
-            x = activate(UpsampleConv(features, use_bias=False)(x))
+            x = _modulate(UpsampleConv(features, use_bias=False)(x), style, 0.2, train)
         # The factor slows Adam's steps on the last layer, which would drive tanh into saturation.
         return jnp.tanh(0.25 * UpsampleConv(3)(x).astype(jnp.float32))
 
 
-GENERATORS = {"modulated": ModulatedGenerator, "paper": PaperGenerator, "thoughtviz": ThoughtVizGenerator}
+class StyledGenerator(nn.Module):
+    """Ours: `modulated` behind a small network, with a direct path from the noise to every level."""
+
+    width: int = 64
+    image_size: int = 64
+
+    @nn.compact
+    def __call__(self, condition: Condition, noise: Noise, train: bool = False) -> Images:
+        # Dividing by the length slows Adam's steps, under which the condition would drown the noise.
+        batch, length = len(condition), condition.shape[-1] ** 0.5
+        style = jnp.concatenate([dense(64, gain=0.3 * length)(condition / length), noise], -1)
+        for _ in range(2):
+            style = leaky_relu(dense(256)(style))
+
+        def add_grain(x: Images) -> Images:
+            side, maps = x.shape[1], 4 if x.shape[1] < 32 else 1
+            grain = dense(side * side * maps, use_bias=False)(noise).reshape(-1, maps)
+            return x + dense(x.shape[-1], gain=0.15, use_bias=False)(grain).reshape(x.shape)
+
+        first, *later = (
+            min(features, max(6 * self.width, 256)) for features in level_widths(self.width, self.image_size)
+        )
+        x = _modulate(_first_grid(style, first), style, 0.5, train)
+        for features in later:
+            x = UpsampleConv(features, use_bias=False, gain=0.6)(x)
+            x = _modulate(add_grain(x) if noise.shape[-1] else x, style, 0.5, train)
+        # A smooth image at half the size, and 2×2 pixels of detail for each of its own.
+        side = x.shape[1]
+        outputs = dense(15, gain=0.6)(x.reshape(-1, x.shape[-1])).astype(jnp.float32)
+        smooth = mix_places(doubling(side), outputs[:, :3].reshape(batch, side, side, 3))
+        detail = outputs[:, 3:].reshape(batch, side, side, 2, 6).swapaxes(2, 3).reshape(smooth.shape)
+        return jnp.tanh(smooth + 0.3 * detail)
+
+
+GENERATORS = {
+    "styled": StyledGenerator,
+    "modulated": ModulatedGenerator,
+    "paper": PaperGenerator,
+    "thoughtviz": ThoughtVizGenerator,
+}

@@ -1,34 +1,26 @@
-"""The GAN's stage: its recipe from the config, its frozen data, and the choice of the best generator."""
+"""The GAN's stage: its recipe from the config, and its frozen data."""
 
+from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
-import flax.linen as nn
 import numpy as np
 import optax
-from jaxtyping import Float, Int
 from ml_collections import ConfigDict
-from scipy.spatial.distance import cdist, pdist
 
 from eeg2img_jax.data.records import ImageSet
 from eeg2img_jax.decoders import ExtraLoss
+from eeg2img_jax.decoders.gan import views
 from eeg2img_jax.decoders.gan.discriminators import DISCRIMINATORS
 from eeg2img_jax.decoders.gan.generators import GENERATORS
-from eeg2img_jax.decoders.gan.step import GanData, GanRecipe, draw_batch, gan_init, gan_update
+from eeg2img_jax.decoders.gan.pictures import feature_anchors, image_anchors, with_mirror_images
+from eeg2img_jax.decoders.gan.recipe import GanData, GanRecipe, draw_batch
+from eeg2img_jax.decoders.gan.step import gan_init, gan_update
+from eeg2img_jax.decoders.gan.validation import Conditions, against_classes, against_own_pictures, validator
 from eeg2img_jax.models.classifiers import ImageClassifier
-from eeg2img_jax.models.layers import to_pixels
 from eeg2img_jax.runtime import devices
 from eeg2img_jax.training.classifier import frozen
 from eeg2img_jax.training.loop import Source, Stage, Variables
-
-_VALIDATION_IMAGES = 512
-
-
-class Conditions(NamedTuple):
-    """For some windows: what the generator gets, and the class that it should draw."""
-
-    values: Float[np.ndarray, "windows condition"]
-    labels: Int[np.ndarray, " windows"]
+from eeg2img_jax.vision.weights import RESNET, find_weights
 
 
 def gan_recipe(config: ConfigDict, classes: int, extra_loss: ExtraLoss | None = None) -> GanRecipe:
@@ -50,38 +42,8 @@ def gan_recipe(config: ConfigDict, classes: int, extra_loss: ExtraLoss | None = 
         augment=gan.augment,
         average_decay=gan.average_decay,
         extra_loss=extra_loss,
+        backbone=gan.discriminator == "features",
     )
-
-
-def _thumbnails(pixels: np.ndarray, side: int = 4) -> Float[np.ndarray, "images values"]:
-    cell = pixels.shape[1] // side
-    return (
-        pixels.reshape(-1, side, cell, side, cell, 3).mean((2, 4), dtype=np.float32).reshape(len(pixels), -1)
-    )
-
-
-def image_anchors(images: ImageSet, noise_dim: int, seed: int) -> Float[np.ndarray, "images noise"]:
-    """Each image's own place in the noise: its whitened principal components within its class.
-
-    Half of a batch is drawn from anchors and must resemble their images. That teaches shapes far sooner than
-    a discriminator does, and leaves no kind of image out. Noise fills in for components that a class lacks.
-    """
-    anchors = np.random.default_rng(seed).standard_normal((len(images), noise_dim), np.float32)
-    for label in np.unique(images.label) if noise_dim else ():
-        rows = np.flatnonzero(images.label == label)
-        thumbnails = _thumbnails(images.pixels[rows], side=16).astype(np.float64)
-        places, spreads, _ = np.linalg.svd(thumbnails - thumbnails.mean(0), full_matrices=False)
-        places = places[:, spreads > 1e-3][:, :noise_dim]
-        # The sign of a component is arbitrary, and must not change when a run moves to another machine.
-        signs = np.sign(np.sum(places**3, axis=0) + 1e-9)
-        anchors[rows, : places.shape[1]] = places * signs * np.sqrt(len(rows))
-    return anchors
-
-
-def _energy_distance(generated: np.ndarray, real: np.ndarray) -> float:
-    """0 only for equal distributions, so a wrong class and a lack of variety both raise it."""
-    within = sum(pdist(part).mean() for part in (generated, real) if len(part) > 1)
-    return 2 * cdist(generated, real).mean() - within
 
 
 def gan_stage(
@@ -89,60 +51,66 @@ def gan_stage(
     training: Conditions,
     validation: Conditions,
     images: ImageSet,
-    classifier: Variables,
+    classifier: Variables | None = None,
     extra_loss: ExtraLoss | None = None,
 ) -> Stage:
-    recipe = gan_recipe(config, len(images.classes), extra_loss)
-    images = images.take(np.argsort(images.label, kind="stable"))
+    """Each window is paired with its `picture`, or else with random images of its class.
+
+    Without `classifier`, the losses that need it are left out.
+    """
+    recipe = replace(gan_recipe(config, len(images.classes), extra_loss), paired=training.picture is not None)
+    if not classifier:
+        recipe = replace(
+            recipe, class_weight=0.0, perceptual_weight=recipe.perceptual_weight * recipe.backbone
+        )
+    if not recipe.paired:
+        images = with_mirror_images(images) if config.gan.mirror else images
+        images = images.take(np.argsort(images.label, kind="stable"))
     counts = np.bincount(images.label, minlength=len(images.classes)).astype(np.int32)
-    classify = frozen(recipe.classifier, classifier)
-    features = classify(images.pixels)[0]
+    classify = frozen(recipe.classifier, classifier) if classifier else None
 
-    random = np.random.default_rng(config.seed)
-    chosen = np.resize(random.permutation(len(validation.labels)), _VALIDATION_IMAGES)
-    conditions, labels = validation.values[chosen], validation.labels[chosen]
-    noise = random.standard_normal((len(chosen), recipe.noise_dim), np.float32)
-    # The classifier's features ignore much that varies within a class; thumbnails keep it.
-    real_parts = features, _thumbnails(images.pixels)
-    scales = [max(np.sqrt(part.var(0).sum()), 1e-6) for part in real_parts]
+    backbone, stages = None, views.NO_VIEWS
+    if recipe.backbone:
+        backbone = views.load_backbone(find_weights(config.eval.weights, network=RESNET), images.pixels)
+        # Augmented images differ at every step, so theirs cannot be kept.
+        stages = views.NO_VIEWS if recipe.augment else views.stages_that_fit(backbone, images.pixels)
+        describe = views.describer(backbone)
+    else:
+        describe = lambda pixels: classify(pixels)[0] if classify else np.zeros((len(pixels), 0), np.float32)  # noqa: E731
+    features = anchors = np.zeros((len(images), 0), np.float32)
+    if recipe.paired:
+        rate = against_own_pictures(images)
+        features = features if recipe.backbone else describe(images.pixels)
+    elif recipe.backbone:
+        summaries = views.summary(stages) if stages else describe(images.pixels)
+        rate = against_classes(images, summaries, describe, classify)
+        anchors = feature_anchors(images, summaries, recipe.noise_dim, config.seed)
+    else:
+        features, anchors = describe(images.pixels), image_anchors(images, recipe.noise_dim, config.seed)
+        rate = against_classes(images, features, describe, classify)
 
-    def describe(*parts: np.ndarray) -> np.ndarray:
-        return np.hstack([part / scale for part, scale in zip(parts, scales, strict=True)])
-
-    def draw(variables: Variables, *inputs: np.ndarray, generator: nn.Module = recipe.generator) -> object:
-        return to_pixels(generator.apply(variables, *inputs))  # type: ignore[arg-type]
-
-    def evaluate(variables: Variables) -> dict[str, float]:
-        pixels = devices.map_batches(draw, variables, conditions, noise, batch_size=64)
-        drawn_features, logits = classify(pixels)
-        generated, real = describe(drawn_features, _thumbnails(pixels)), describe(*real_parts)
-        distances = [
-            _energy_distance(generated[labels == label], real[images.label == label][:_VALIDATION_IMAGES])
-            for label in np.unique(labels)
-        ]
-        return {"class_accuracy": (logits.argmax(-1) == labels).mean(), "score": -float(np.mean(distances))}
-
+    data = GanData(
+        training.values,
+        training.labels.astype(np.int32),
+        images.pixels,
+        features,
+        anchors,
+        np.cumsum(counts, dtype=np.int32) - counts,
+        counts,
+        classifier or {},
+        backbone,
+        stages,
+        training.picture,
+    )
     return Stage(
         name="gan",
         steps=config.gan.steps,
         init=partial(gan_init, recipe=recipe, condition_size=training.values.shape[1]),
         step=partial(gan_update, recipe=recipe),
-        source=Source(
-            GanData(
-                training.values,
-                training.labels.astype(np.int32),
-                images.pixels,
-                features,
-                image_anchors(images, recipe.noise_dim, config.seed),
-                np.cumsum(counts, dtype=np.int32) - counts,
-                counts,
-                classifier,
-            ),
-            partial(draw_batch, recipe=recipe),
-        ),
+        source=Source(data, partial(draw_batch, recipe=recipe)),
         memory_keys="gan.batch_size, gan.width or data.image_size",
         metrics=("discriminator", *recipe.weights),
         weights=lambda state: state.average or state.generator.variables,
-        evaluate=evaluate,
+        evaluate=validator(recipe, validation, rate, config.seed),
         evaluate_every=config.gan.validate_every,
     )

@@ -23,6 +23,13 @@ def shift(key: PRNGKeyArray, images: Images) -> Images:
     return jnp.einsum("bjw,biwc->bijc", columns, jnp.einsum("bih,bhwc->biwc", rows, images))
 
 
+def nudge(key: PRNGKeyArray, images: Images) -> Images:
+    """Moves all images alike by up to two pixels, and mirrors the edge."""
+    top, left = jax.random.randint(key, (2,), 0, 5)
+    padded = jnp.pad(images, [(0, 0), (2, 2), (2, 2), (0, 0)], mode="reflect")
+    return jax.lax.dynamic_slice(padded, (0, top, left, 0), images.shape)
+
+
 def recolour(key: PRNGKeyArray, images: Images, strength: float) -> Images:
     """Changes brightness, saturation and contrast."""
     brightness, saturation, contrast = strength * (_uniform(key, images, 3)[..., None, None, None] - 0.5)
