@@ -1,4 +1,4 @@
-"""Our recipe's step and stage. Block means stand in for ResNet's stages, which tests/test_vision.py checks."""
+"""Our recipe's step and stage. Block means stand in for ResNet's stages."""
 
 from dataclasses import replace
 

@@ -5,7 +5,7 @@ from safetensors.numpy import load_file
 from sklearn.datasets import load_sample_image
 
 from eeg2img_jax.config import default_config, override
-from eeg2img_jax.evaluate import check_available
+from eeg2img_jax.evaluate.judges import check_available
 from eeg2img_jax.runtime.errors import UserError
 from eeg2img_jax.vision import resnet, resnet_cpu, weights
 from eeg2img_jax.vision.cache import cached_features
