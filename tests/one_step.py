@@ -12,6 +12,7 @@ import jax
 import numpy as np
 from simulated import NETWORK, tiny_config
 
+from eeg2img_jax.decoders.gan import GAN
 from eeg2img_jax.decoders.gan.stage import Conditions, gan_stage
 from eeg2img_jax.encoders.stage import encoder_stage
 from eeg2img_jax.models.classifiers import ImageClassifier
@@ -22,7 +23,7 @@ from eeg2img_jax.training.loop import run_stage
 
 
 def stages(data, preset, changes=None):
-    config = tiny_config(data, (NETWORK if preset == "default" else {}) | (changes or {}), preset)
+    config = GAN.settle(tiny_config(data, (NETWORK if preset == "default" else {}) | (changes or {}), preset))
     inputs, module = InputCache().read(config), ImageClassifier(3)
     classifier = jax.device_get(jax.jit(module.init)(jax.random.key(0), inputs.images[0].pixels[:1]))
     conditions = Conditions(np.random.default_rng(0).standard_normal((30, 12), np.float32), np.arange(30) % 3)

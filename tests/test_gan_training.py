@@ -15,6 +15,7 @@ from eeg2img_jax.decoders.gan import GAN, stage, views
 from eeg2img_jax.decoders.gan.recipe import GanData, draw_batch
 from eeg2img_jax.decoders.gan.step import gan_init, gan_step
 from eeg2img_jax.decoders.gan.validation import Conditions
+from eeg2img_jax.models import sharding
 from eeg2img_jax.models.augment.images import differentiable_augment, nudge
 from eeg2img_jax.models.layers import to_pixels
 from eeg2img_jax.training.loop import run_stage, stage_functions, stage_seed
@@ -59,7 +60,7 @@ def test_the_gan_learns_each_class_and_its_variety():
     assert set(nearest) == {0, 1, 4, 5}
 
 
-def test_a_window_with_its_own_picture_is_always_paired_with_it():
+def test_a_window_with_its_own_picture_is_always_paired_with_it_on_any_device(monkeypatch):
     images, picture = ImageSet(bars().pixels, np.zeros(8, int), ("",)), np.array([5, 0, 4])
     windows = Conditions(np.eye(3, dtype=np.float32), np.zeros(3, int), picture)
     built = stage.gan_stage(load_config("default", SMALL), windows, windows, images)
@@ -67,8 +68,12 @@ def test_a_window_with_its_own_picture_is_always_paired_with_it():
     np.testing.assert_array_equal(to_pixels(batch.real), images.pixels[picture[batch.conditions.argmax(1)]])
     np.testing.assert_allclose(batch.real_stages[3], views.stage_views(None, batch.real)[3], atol=1e-3)
     assert batch.anchored.all()
+    monkeypatch.setattr(sharding, "on_cpu", lambda: False)
     start, advance = stage_functions(built)
-    jax.eval_shape(advance, jax.eval_shape(start, stage_seed(0, "gan")), built.source.data)
+    carry = jax.eval_shape(start, stage_seed(0, "gan"))
+    exported = jax.export.export(jax.jit(advance), platforms=["cuda", "tpu"])(carry, built.source.data)
+    assert "bf16" in exported.mlir_module()
+    assert [value.dtype for value in exported.out_avals] == [leaf.dtype for leaf in jax.tree.leaves(carry)]
 
 
 def test_the_step_equals_plain_updates_with_anchors_augmentation_and_averaging():
