@@ -54,7 +54,7 @@ def test_a_toy_encoder_and_decoder_train_save_load_and_score(tiny_data, tmp_path
     model, params = eeg2img.load_model(tmp_path)
     eeg = eeg2img.read_windows(model, tiny_data / "recordings" / "name0_Car.edf").x
     chances = eeg2img.classify(model, params, eeg)[:, 1]
-    assert 0.9 < chances.min() <= chances.mean() < 0.999  # the temperature keeps it from certainty
+    assert chances.mean() == pytest.approx(13 / 15, abs=0.02)  # as sure as three validation trials allow
     colour = eeg2img.generate(model, params, eeg2img.encode(model, params, eeg)).mean((0, 1, 2))
     assert (params["encoder"]["means"].shape, colour.argmax()) == ((3, 8), 1)
 
