@@ -15,7 +15,8 @@ import jax
 from benchmarks import ours, peer
 from benchmarks.commands import time_commands, time_whole_run
 from benchmarks.shapes import KUMAR, LARGE, Work
-from eeg2img_jax.config import load_config, override
+from eeg2img_jax.config import flatten, load_config, override
+from eeg2img_jax.config.gan import FROM_SCRATCH
 from eeg2img_jax.decoders.gan.fit import gan_step_flops
 from eeg2img_jax.models.sharding import on_cpu
 from eeg2img_jax.runtime import console
@@ -36,7 +37,10 @@ def cases() -> Iterator[Case]:
     width = 32 if on_cpu() else 64
     # AdamW on both sides: PyTorch's Muon works in bfloat16, which most CPUs only emulate.
     changes = {"gan.width": width, "encoder.optimizer": "adamw"}
-    paper, default = (load_config(name, changes) for name in ("paper", "default"))
+    paper = load_config("paper", changes)
+    # The peer has the GAN that learns from scratch, and networks as encoders.
+    scratch = flatten(FROM_SCRATCH, "gan.") | {"encoder.model": "sourceformer"}
+    default = load_config("default", changes | scratch)
     large = override(
         paper,
         {
@@ -48,7 +52,7 @@ def cases() -> Iterator[Case]:
     )
     for name, config, shape in (
         (f"GAN step, paper: width {width}, batch 100", paper, KUMAR),
-        (f"GAN step, default: width {width}, batch {default.gan.batch_size}", default, KUMAR),
+        (f"GAN step, demo's recipe: width {width}, batch {default.gan.batch_size}", default, KUMAR),
         (f"GAN step, paper: 128 px, 40 classes, width {width // 2}, batch 32", large, LARGE),
     ):
         flops = partial(gan_step_flops, config, shape.classes)
@@ -70,7 +74,7 @@ def cases() -> Iterator[Case]:
             config is paper,
         )
         yield Case(
-            f"Encoder step, default: {size} {default.encoder.batch_size}",
+            f"Encoder step, sourceformer: {size} {default.encoder.batch_size}",
             partial(ours.encoder_step, default, shape),
             None,
         )

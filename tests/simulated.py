@@ -89,9 +89,9 @@ def file_bytes(folder):
     return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def evoked_session(classes, seed, gain=1.0, rhythm=False, lead=77):
+def evoked_session(classes, seed, gain=1.0, rhythm=0, lead=77):
     """A table at 128 Hz with a trial each second, marked on its first sample. Each class has a waveform,
-    or with `rhythm` a frequency of its own."""
+    or with `rhythm` a frequency of its own for that many seconds."""
     import pandas as pd
 
     random, samples = np.random.default_rng(seed), lead + 128 * (len(classes) + 1)
@@ -99,7 +99,9 @@ def evoked_session(classes, seed, gain=1.0, rhythm=False, lead=77):
     x, marker = random.normal(0, 10, (len(CHANNELS), samples)), np.full(samples, "", object)
     for start, k in zip(range(lead, samples, 128), classes, strict=False):
         wave = np.exp(-np.square((time - 0.2 * (k + 1)) / 0.05))
-        wave = np.sin(2 * np.pi * (9 * (k + 1) * time + random.random())) if rhythm else wave
+        wave = (
+            np.sin(2 * np.pi * (9 * (k + 1) * time + random.random())) * (time < rhythm) if rhythm else wave
+        )
         x[:, start : start + 128] += 12 * gain * wave
         marker[start] = CLASSES[k]
     return pd.DataFrame(

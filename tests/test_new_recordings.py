@@ -11,6 +11,10 @@ from sklearn import metrics
 
 import eeg2img_jax as eeg2img
 from eeg2img_jax.cli import main
+from eeg2img_jax.pipeline.fitting import fit_model
+from eeg2img_jax.pipeline.inputs import InputCache
+from eeg2img_jax.pipeline.job import Job
+from eeg2img_jax.runtime.outputs import OutputFolder
 
 ORDER = [2, 0, 1, 1, 0, 2, 0, 1, 2]
 
@@ -101,10 +105,15 @@ def test_a_model_of_evoked_responses_refuses_a_file_without_onsets(evoked, tmp_p
 
 
 def test_a_model_of_rhythms_slides(tmp_path):
-    run = train(tmp_path, write_study(tmp_path / "eeg", rhythm=True))
-    bare = evoked_session([1] * 5, 9, rhythm=True, lead=0).drop(columns="marker")[:640]
+    run = train(tmp_path, write_study(tmp_path / "eeg", rhythm=1))
+    bare = evoked_session([1] * 5, 9, rhythm=1, lead=0).drop(columns="marker")[:640]
     rows = generate(run, save(bare, tmp_path / "bare.csv"))
     assert list(rows.start) == [0, 128, 256, 384, 512] and set(rows.predicted_class) == {"Car"}
+
+
+def test_a_brief_response_needs_onsets_though_it_shows_in_the_spectrum(tmp_path):
+    config = eeg2img.load_config("default", {"data.eeg": write_study(tmp_path / "eeg", rhythm=0.4, gain=2)})
+    assert fit_model(Job(config, InputCache().read(config), OutputFolder(tmp_path, "train")))[0].needs_onsets
 
 
 def test_trainings_table_is_about_trainings_files_alone(logged, tmp_path):

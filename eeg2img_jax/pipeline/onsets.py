@@ -7,8 +7,9 @@ from eeg2img_jax.evaluate.calibration import Labels, Logits, class_weights
 from eeg2img_jax.evaluate.outcome import Outcome, outputs_of
 from eeg2img_jax.evaluate.sampling import balanced_order
 
-_MOST_WINDOWS = 1000
-_LEAST_KEPT = 0.6  # of the accuracy above chance, by a model that may slide
+_MOST_WINDOWS = 768
+# Of its accuracy above chance, a model that may slide keeps this much from whole windows, and from halves.
+_LEAST_OF_WHOLE, _LEAST_OF_HALF, _NOISE = 0.6, 0.25, 0.1
 
 
 def _above_chance(logits: Logits, label: Labels) -> float:
@@ -27,12 +28,22 @@ def _needs_onsets(outcome: Outcome, held_out: tuple[Labels, Logits] | None) -> b
     aligned = _above_chance(outcome.logits[rows], windows.label[rows])
     if held_out:
         aligned = min(aligned, _above_chance(held_out[1], windows.label[held_out[0]]))
-    rows = np.resize(rows, _MOST_WINDOWS)
-    x, ramp = windows.x[rows], np.linspace(0, 1, windows.x.shape[-1], dtype=np.float32)
-    drift = (x[..., -1:] - x[..., :1]) * ramp  # stays in place, or the ends would meet in a step
-    turned = np.stack([np.roll(each, random.integers(len(ramp)), -1) for each in x - drift]) + drift
-    kept = _above_chance(outputs_of(outcome.spec, outcome.encoder.params, turned)[1], windows.label[rows])
-    return aligned > 0 and kept < _LEAST_KEPT * aligned
+    rows, samples = np.resize(rows, _MOST_WINDOWS), windows.x.shape[-1]
+
+    def kept(part: slice) -> float:
+        """From that part of each window, repeated from a random sample on."""
+        x = windows.x[rows, :, part]
+        x = x - (x[..., -1:] - x[..., :1]) * np.linspace(0, 1, x.shape[-1], dtype=np.float32)  # the ends meet
+        places = (random.integers(x.shape[-1], size=(len(x), 1, 1)) + np.arange(samples)) % x.shape[-1]
+        logits = outputs_of(outcome.spec, outcome.encoder.params, np.take_along_axis(x, places, -1))[1]
+        return _above_chance(logits, windows.label[rows])
+
+    # A brief response may still show in the spectrum, but a window that starts at random would miss it.
+    halves, least = (
+        (slice(samples // 2), slice(samples // 2, None)),
+        min(_LEAST_OF_HALF * aligned, aligned - _NOISE),
+    )
+    return aligned > 0 and (kept(slice(None)) < _LEAST_OF_WHOLE * aligned or min(map(kept, halves)) < least)
 
 
 def find_timing(outcome: Outcome, held_out: tuple[Labels, Logits] | None) -> Timing:
