@@ -102,6 +102,14 @@ def test_many_classes_give_short_outputs(tmp_path):
     assert (tmp_path / "audit" / "audit.json").stat().st_size < 40_000
 
 
+def test_a_large_set_fits_the_encoder_once(audited, tmp_path, monkeypatch):
+    monkeypatch.setattr("eeg2img_jax.audit.table._MOST_FOR_EVERY_ROW", 100)
+    audit = run_audit(load_config("default", {"data.eeg": audited[0] / "Boris.npz"}), tmp_path)
+    fitted = {(row["split"], row["classes"]) for row in audit["rows"] if "encoder" in row["models"]}
+    assert fitted == {("trial", "true"), ("time", "true")}  # a trial is one window, so these are the same
+    assert next(line for line in audit["table"] if line[1] == "Encoder")[4:] == ["–", "–"]
+
+
 def test_the_command_fits_the_encoder_writes_its_files_and_prints_the_verdict(tmp_path, capsys):
     windows = simulate(0, "one session", evoked=0.4)
     names = np.array(["$a^$", "b", "c", "d"])

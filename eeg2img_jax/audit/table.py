@@ -19,6 +19,9 @@ from eeg2img_jax.evaluate.simple_models import fit, nearest
 from eeg2img_jax.evaluate.views import Features, Views
 from eeg2img_jax.runtime import console
 
+# Windows × classes. Beyond this, one fit of the encoder takes as long as all the cheap models.
+_MOST_FOR_EVERY_ROW = 2_000_000
+
 Versions = dict[Classes, Windows]
 Cells = dict[Classes, dict[str, Cell]]  # then by model
 
@@ -74,11 +77,14 @@ def score_table(config: ConfigDict, windows: Windows, views: Views, honest: str 
     with console.progress("Cheap models", sum(map(len, distinct.values())) * len(views), "fit") as bar:
         cells = {kind: _cheap_cells(versions, views, splits, bar) for kind, splits in distinct.items()}
     coded = same.get(honest or "", next(iter(same), None)), "true"
+    once = len(windows) * len(windows.classes) > _MOST_FOR_EVERY_ROW
     for kind, classes in product(distinct if config.audit.steps else (), versions):
+        if once and (kind, classes) != coded:
+            continue
         console.say(f"Fitting the encoder: split by {kind}, {classes} classes.")
         found = score_encoder(config, versions[classes], kinds[kind], (kind, classes) == coded)
         cells[kind][classes]["encoder"], codes = found.cell, codes if found.codes is None else found.codes
-        encoder = EncoderFits(config.encoder.model, found.steps, config.audit.encoder_folds)
+        encoder = EncoderFits(config.encoder.model, found.steps, config.audit.encoder_folds, once)
     rows = [
         Row(kind, classes, splits[0].mixed, len(splits), cells[same[kind]][classes])
         for classes in versions

@@ -126,6 +126,7 @@ class EncoderFits:
     model: str
     steps: int  # 0 in closed form
     folds: int
+    one_row: bool  # in a large set, only the honest split with the true classes has the encoder
 
 
 @dataclass(frozen=True)

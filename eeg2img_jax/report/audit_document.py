@@ -28,7 +28,9 @@ def row_title(row: Row) -> str:
 def _table(audit: Audit) -> list[list[str]]:
     """A line for each model, so that it fits a terminal. Each has its true and its redrawn figures."""
 
-    def figures(cell: Cell) -> list[str]:
+    def figures(cell: Cell | None) -> list[str]:
+        if cell is None:
+            return ["–", "–"]
         share = cell.balanced_accuracy
         value, low, high = (per_cent(audit, each) for each in (share.value, *share.interval))
         return [f"{value} ({low}–{high})", "–" if cell.auc is None else f"{cell.auc:.2f}"]
@@ -39,7 +41,7 @@ def _table(audit: Audit) -> list[list[str]]:
             row_title(row),
             titles[model].split(",")[0],
             *figures(cell),
-            *figures(rows[row.split, "redrawn"].models[model]),
+            *figures(rows[row.split, "redrawn"].models.get(model)),
         ]
         for row in audit.rows
         if row.classes == "true"
@@ -53,6 +55,7 @@ def _caption(audit: Audit) -> str:
         where = "the first fold" if fits.folds == 1 else f"up to {fits.folds} folds"
         steps = f" for {fits.steps} steps," * bool(fits.steps)
         encoder = f"; the encoder ({fits.model}) is fitted{steps} on {where}"
+        encoder += " of one split, as the set is large" * fits.one_row
     chance = per_cent(audit, 1 / len(audit.data.classes))
     unequal = ""
     if is_imbalanced(audit.majority, 1 / len(audit.data.classes)):

@@ -26,10 +26,14 @@ def save_audit_figure(audit: Audit, *paths: Path) -> None:
         for axes, classes in zip(figure.subplots(1, 2, sharey=True), _TITLES, strict=True):
             rows = [row for row in audit.rows if row.classes == classes]
             for index, (model, title) in enumerate(models.items()):
-                places = np.arange(len(rows)) - 0.41 + (index + 0.5) * thickness
-                cells = [row.models[model] for row in rows]
+                places = (
+                    np.flatnonzero([model in row.models for row in rows]) - 0.41 + (index + 0.5) * thickness
+                )
+                cells = [row.models[model] for row in rows if model in row.models]
                 shares = [cell.balanced_accuracy for cell in cells]
-                values, lows, highs = 100 * np.array([(s.value, s.low, s.high) for s in shares]).T
+                values, lows, highs = (
+                    100 * np.array([(s.value, s.low, s.high) for s in shares]).reshape(-1, 3).T
+                )
                 axes.barh(places, values, thickness, color=_COLOURS[index], label=title.split(",")[0])
                 axes.hlines(places, lows, highs, color="0.55", linewidth=1.2)
                 for place, cell in zip(places, cells, strict=True):
@@ -42,7 +46,11 @@ def save_audit_figure(audit: Audit, *paths: Path) -> None:
             axes.set(xlim=(0, right), ylim=(len(rows) - 0.5, -0.5))
             axes.spines[["top", "right"]].set_visible(False)
         figure.legend(
-            *axes.get_legend_handles_labels(), loc="outside lower center", ncols=7, frameon=False, fontsize=9
+            *figure.axes[0].get_legend_handles_labels(),
+            loc="outside lower center",
+            ncols=7,
+            frameon=False,
+            fontsize=9,
         )
         figure.suptitle(f"Verdict: {audit.judgement.verdict}", fontweight="bold")
         for path in paths:
