@@ -39,9 +39,10 @@ def _pairs(pairs: Sequence[Pair], total: int) -> str:
     return "; ".join(f"{first} from {second}" for first, second in pairs) + more
 
 
-def _which_classes(found: Contrasts, others: bool) -> str:
+def _which_classes(found: Contrasts, set_aside: str | None) -> str:
     if found.pairs_apart == found.pairs:
-        return f"Each of the {'other ' * others}classes can be told from each of the rest."
+        start = "Each" if set_aside is None else f"Leaving out the class {set_aside}, each"
+        return f"{start} class can be told from every other."
     if not found.pairs_apart:
         return "No single pair of classes has enough trials to say which classes differ."
     if found.groups:
@@ -179,7 +180,7 @@ def sentences(audit: Audit) -> list[str]:
     found = audit.judgement
     said = [_headline(found)]
     if found.contrasts:
-        said.append(_which_classes(found.contrasts, others=found.set_aside is not None))
+        said.append(_which_classes(found.contrasts, found.set_aside))
     said += _tests(audit)
     if found.verdict == "decodable" and len(found.by_person) > 1:
         said.append(_which_people(found))
