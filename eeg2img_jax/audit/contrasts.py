@@ -54,5 +54,5 @@ def contrast_classes(folds: Sequence[Evidence], classes: Sequence[str]) -> Contr
         apart=named(order[apart[order]][::-1]),
         alike=named(order[~apart[order]]),
         groups=tuple(sorted(groups, key=len)) if clean else (),
-        in_every_pair_apart=classes[told_from.argmax()] if told_from.max() == apart.sum() > 1 else None,
+        in_every_pair_apart=classes[int(told_from.argmax())] if told_from.max() == apart.sum() > 1 else None,
     )
