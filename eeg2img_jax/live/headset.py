@@ -69,6 +69,7 @@ class Headset:
         self._wants_markers = self._needs_markers = False
         self._last_sample = self._last_search = time.monotonic()
         self._leads: deque[float] = deque(maxlen=200)
+        self._present: set[str] = set()
         self._bystanders: set[str] = set()
         units = [_POWERS_OF_TEN.get(unit, unit) for unit in channel_facts(info, "unit")]
         units = units if options.unit == "auto" else [options.unit] * len(units)
@@ -110,7 +111,7 @@ class Headset:
         rate_hz = self.stream.rate_hz
         values, stamps = self._eeg.pull(0.02, max(int(rate_hz / 100), 1), int(rate_hz))
         if len(stamps):
-            self._last_sample = time.monotonic()
+            self._last_sample, self._bystanders = time.monotonic(), self._present
             self._leads.append(stamps[-1] - pylsl.local_clock())
         elif self.silent_seconds > LOST_SECONDS and self._replay_is_over():
             return None
@@ -132,10 +133,16 @@ class Headset:
         if not self._markers:
             return ()
         values, stamps = self._markers.pull(0.0, 1, 256)
+        if not len(stamps):
+            return ()
         # Emotiv's layout is time, value, time.
-        labels = [fold(label) for label in channel_facts(self._markers.info, "label")] if len(stamps) else []
+        labels = [fold(label) for label in channel_facts(self._markers.info, "label")]
         cells = values[:, labels.index("markervalue") if "markervalue" in labels else 0].tolist()
         names = [plain(c.decode(errors="replace") if isinstance(c, bytes) else as_name(c)) for c in cells]
+        # A headset's own clock can be far from that of the program that sends the markers.
+        now = pylsl.local_clock()
+        if abs(lead := self.stream_time(now) - now) > 600:
+            stamps = stamps + lead * (np.abs(stamps - now) < 60)
         return tuple(map(Marker, stamps.tolist(), names))
 
     def _in_microvolts(self, chunk: Chunk) -> Chunk:
@@ -155,9 +162,7 @@ class Headset:
 
     def _search(self) -> None:
         self._last_search, streams = time.monotonic(), self._resolver.results()
-        present = {info.uid() for info in streams}
-        if self.silent_seconds < LOST_SECONDS / 4:
-            self._bystanders = present
+        present = self._present = {info.uid() for info in streams}
         try:
             if self._wants_markers and not (self._markers and self._markers.info.uid() in present):
                 self._take_markers(streams)
@@ -176,6 +181,8 @@ class Headset:
         is_decisive = self._needs_markers and not self._eeg
         if (len(found) == 1 or is_decisive) and (info := only_one(found, "marker", "--markers")):
             self._markers = _Inlet(info)
+        elif self._markers and self._needs_markers and not found and self.silent_seconds < 0.5:
+            self._say(f"The marker stream {plain(wanted)} went away. No trial begins until it is back.")
 
     def _take_restarted(self, streams: Sequence[Any]) -> None:
         """Two headsets of a make share a name. One that streamed before this one stopped is the other."""

@@ -74,7 +74,7 @@ class Monitor:
             channels=[self._source.stream.channels[row] for row in self._rows],
             traces=(traces - np.median(traces, axis=1, keepdims=True)).round(1).tolist(),
             points=shown // size,
-            contact=contact,
+            contact=["silent"] * len(contact) if self.lost else contact,
             spread=spread,
             dropouts=self.dropouts,
         )

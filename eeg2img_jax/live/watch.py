@@ -51,7 +51,9 @@ class Watcher:
         if self._draws:
             self._decoder.draw(self._decoder.example_code, 0)
         score, self._warning = summarise_model(self._model.scores)
-        viewer.show("model", score=f"The model's own test. {score}", warning=self._warning, draws=self._draws)
+        waiting = "for the first trial" if self._model.needs_onsets else "for the first window"
+        score = f"The model's own test. {score}"
+        viewer.show("model", score=score, warning=self._warning, draws=self._draws, waiting=waiting)
         self.monitor = Monitor(source, viewer, self._decoder.keep_seconds)
         self._decoder.follow(self.monitor.timeline)
         self.decisions = 0

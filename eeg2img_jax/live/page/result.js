@@ -16,16 +16,17 @@ function bar([name, share]) {
 
 function remember({ picture, answer, label }) {
   const isWrong = answer !== null && label !== null && answer !== label;
-  const figure = element("figure", "", isWrong ? "wrong" : "");
+  const figure = element("figure", "", isWrong ? "wrong" : answer === null ? "doubtful" : "");
   if (picture) figure.append(Object.assign(new Image(), { src: picture, alt: "" }));
   figure.append(element("figcaption", isWrong ? `${answer}, not ${label}` : (answer ?? "not sure")));
   byId("history").prepend(figure);
   byId("history").children[REMEMBERED]?.remove();
 }
 
-on("model", ({ score, warning, draws }) => {
+on("model", ({ score, warning, draws, waiting }) => {
   byId("result").hidden = false;
   byId("frame").hidden = !draws;
+  byId("evidence").textContent = waiting;
   setText("score", score);
   setText("warning", warning);
 });

@@ -59,10 +59,11 @@ async function present(block) {
 
 on("block", (block) => {
   current = block;
+  setText("problem", "");
   byId("stage").hidden = false;
   byId("stage").classList.toggle("alone", byId("result").hidden);
   present(block).catch(() => {
-    setText("warning", "A picture could not be loaded. Check that the folder of pictures is still there.");
+    setText("problem", "A picture could not be loaded. Check that the folder of pictures is still there.");
     end();
   });
 });

@@ -10,7 +10,9 @@ const ADVICE = {
   noisy: "Noisy: move hair aside, reseat the electrode, and relax the jaw.",
 };
 
-function draw(traces, points, rowUv) {
+let rowUv = 0;
+
+function draw(traces, points) {
   const canvas = byId("traces");
   const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) => side * devicePixelRatio);
   const context = Object.assign(canvas, { width, height }).getContext("2d");
@@ -29,16 +31,17 @@ function draw(traces, points, rowUv) {
 
 on("traces", ({ channels, traces, points, contact, spread, dropouts }) => {
   const usual = [...spread].sort((a, b) => a - b)[(spread.length - 1) >> 1];
-  const rowUv = STEPS_UV.find((step) => step >= 5 * usual) ?? STEPS_UV.at(-1);
+  // The scale stays while it serves, or it would flicker between two steps.
+  if (rowUv < 4 * usual || rowUv > 20 * usual) rowUv = STEPS_UV.find((step) => step >= 6 * usual) ?? STEPS_UV.at(-1);
   byId("signal").hidden = false;
   byId("signal").style.setProperty("--row", `${Math.max(20, Math.min(72, 380 / channels.length))}px`);
   byId("names").replaceChildren(...channels.map((name) => element("span", name)));
   byId("contacts").replaceChildren(
-    ...contact.map((state, row) => element("span", `${state} ${Math.round(spread[row])} µV`, state)),
+    ...contact.map((state, row) => element("span", state === "silent" ? state : `${state} ${Math.round(spread[row])} µV`, state)),
   );
   const lost = dropouts ? ` Gaps in the signal: ${dropouts}.` : "";
   setText("scale", `The last 5 s; a row spans ${rowUv} µV. Contact is judged from the signal.${lost}`);
   const faults = Object.keys(ADVICE).filter((state) => contact.includes(state));
   setText("advice", faults.map((state) => ADVICE[state]).join(" "));
-  draw(traces, points, rowUv);
+  draw(traces, points);
 });
