@@ -14,6 +14,7 @@ from pathlib import Path
 
 import mne
 import numpy as np
+from numpy.typing import ArrayLike
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from live_rig import MAIN, Browser, Command, SimulatedHeadset, pylsl
@@ -21,22 +22,28 @@ from simulated import CLASSES, write_pictures
 
 RATE_HZ = 500
 PACE = ("--show", 0.4, "--pause", 0.2)
+# Reports each picture's class, when it was painted, and when the frame after it began.
 WATCH_THE_SCREEN = """
-new MutationObserver(() => document.querySelector("#slot img")?.setAttribute("elementtiming",
-  document.querySelector("#slot img").alt)).observe(document, { childList: true, subtree: true });
-new PerformanceObserver((list) => list.getEntries().forEach(({ identifier, renderTime }) =>
-  report(JSON.stringify([identifier, (performance.timeOrigin + renderTime) / 1000]))))
-  .observe({ type: "element" });
+const seen = {}, epoch = (time) => (performance.timeOrigin + time) / 1000;
+new MutationObserver(() => {
+  const image = document.querySelector("#slot img"), id = image?.getAttribute("elementtiming");
+  if (image) seen[id] ??= [image.alt, new Promise(requestAnimationFrame)];
+}).observe(document, { childList: true, subtree: true });
+new PerformanceObserver((list) => list.getEntries().forEach(async ({ identifier, renderTime }) => {
+  const [name, nextFrame] = seen[identifier];
+  report(JSON.stringify([name, epoch(renderTime), epoch(await nextFrame)]));
+})).observe({ type: "element" });
 """
 
 
-def watching(headset: SimulatedHeadset, responds: bool, painted: list[tuple[str, float]]) -> Browser:
+def watching(headset: SimulatedHeadset, responds: bool, painted: list[tuple[float, float]]) -> Browser:
     offset = min(-time.time() + pylsl.local_clock() for _ in range(20))
 
     def see(report: list) -> None:
-        painted.append((report[0], report[1] + offset))
+        name, paint, next_frame = report
+        painted.append((paint + offset, next_frame + offset))
         if responds:
-            headset.respond(report[1] + offset, CLASSES.index(report[0]))
+            headset.respond(paint + offset, CLASSES.index(name))
 
     browser = Browser(see)
     browser.call("Page.addScriptToEvaluateOnNewDocument", source=WATCH_THE_SCREEN)
@@ -58,8 +65,15 @@ def marker_times(study: Path, headset: SimulatedHeadset) -> np.ndarray:
     return headset.began + np.array(times)
 
 
+def spread(seconds: ArrayLike) -> str:
+    ms = 1000 * np.asarray(seconds)
+    return (
+        f"median {np.median(ms):.1f} ms, deviation {ms.std():.1f} ms, from {ms.min():.1f} to {ms.max():.1f}"
+    )
+
+
 def record(folder: Path, name: str) -> None:
-    study, painted = folder / name, list[tuple[str, float]]()
+    study, painted = folder / name, list[tuple[float, float]]()
     headset = SimulatedHeadset(rate_hz=RATE_HZ, delay=0.5)
     words = "record", "--images", folder / "pictures", "--out", study, "--person", "sim", "--trials", 120
     with Command(*words, *PACE) as command, watching(headset, name == "signal", painted) as browser:
@@ -68,16 +82,11 @@ def record(folder: Path, name: str) -> None:
             browser.begin()
             time.sleep(0.5)
     headset.stop()
-    frames = np.array([moment for _, moment in painted])
-    errors = np.array(
-        [1000 * (t - frames[np.abs(frames - t).argmin()]) for t in marker_times(study, headset)]
-    )
-    low, median, high = np.percentile(errors, (2.5, 50, 97.5))
-    print(
-        f"{name}: {len(errors)} markers for {len(frames)} frames. Marker less frame: median {median:.1f} ms, "
-        f"deviation {errors.std():.1f} ms, 95% from {low:.1f} to {high:.1f} ms, all from {errors.min():.1f} "
-        f"to {errors.max():.1f} ms."
-    )
+    paints, next_frames = np.array(painted).T
+    errors = [moment - paints[np.abs(paints - moment).argmin()] for moment in marker_times(study, headset)]
+    print(f"{name}: {len(errors)} markers for {len(paints)} pictures")
+    print(f"  marker less paint: {spread(errors)}")
+    print(f"  next frame less paint, the stamp of other browsers: {spread(next_frames - paints)}")
     eeg2img(
         "audit", "--workdir", folder / f"{name}-audit", f"--config.data.eeg={study}", "--config.audit.steps=0"
     )

@@ -7,13 +7,45 @@ const LEAD_MS = 2000;
 const nextFrame = () => new Promise(requestAnimationFrame);
 let current = null; // the block being shown
 
+// Some browsers report when an image reached the screen. That holds even if the frame came late.
+const REPORTS_PAINT = PerformanceObserver.supportedEntryTypes.includes("element");
+const unreported = new Map();
+let pictures = 0;
+
+function report(id, paintedAt) {
+  if (!unreported.has(id)) return;
+  const { trial, estimate } = unreported.get(id);
+  unreported.delete(id);
+  send("shown", { trial, time: commandTime(paintedAt || estimate) });
+}
+
+if (REPORTS_PAINT) {
+  new PerformanceObserver((list) => {
+    for (const entry of list.getEntries()) report(entry.identifier, entry.renderTime);
+  }).observe({ type: "element" });
+}
+
+async function showImage(image, trial) {
+  const id = String(pictures++);
+  const shown = { trial, estimate: performance.now() };
+  unreported.set(id, shown);
+  image.setAttribute("elementtiming", id);
+  byId("slot").replaceChildren(image);
+  // The next frame begins as this one goes to the screen.
+  shown.estimate = await nextFrame();
+  setTimeout(report, REPORTS_PAINT ? 1000 : 0, id);
+  return shown.estimate;
+}
+
 export function halt() {
   current = null;
+  unreported.clear();
   byId("slot").replaceChildren();
   byId("stage").hidden = true;
 }
 
 function end() {
+  for (const id of unreported.keys()) report(id);
   if (current) send("end");
   halt();
 }
@@ -45,11 +77,7 @@ async function present(block) {
     // The browser may have dropped the decoded pixels since.
     await images[place].decode();
     if (!(await frameBefore(due, block))) return;
-    byId("slot").replaceChildren(images[place]);
-    // The next frame begins as this one goes to the screen.
-    const onset = await nextFrame();
-    if (current !== block) return;
-    send("shown", { trial: place, time: commandTime(onset) });
+    const onset = await showImage(images[place], place);
     if (!(await frameBefore(onset + 1000 * block.show, block))) return;
     byId("slot").replaceChildren();
     due = onset + 1000 * (block.show + trial.pause);
