@@ -94,7 +94,7 @@ def record(folder: Path, name: str) -> None:
 
 
 def train(folder: Path) -> None:
-    short = {"encoder.steps": 200, "classifier.steps": 50, "gan.steps": 100, "gan.validate_every": 100}
+    short = {"classifier.steps": 50, "gan.steps": 100, "gan.validate_every": 100}
     data = {"data.eeg": folder / "signal", "data.images": folder / "signal" / "stimuli"}
     changes = [f"--config.{key}={value}" for key, value in (short | data).items()]
     eeg2img("train", "--config", "demo", "--workdir", folder / "run", *changes)

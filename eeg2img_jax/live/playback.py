@@ -13,7 +13,7 @@ from eeg2img_jax.data.collect import collect, find_sources, read_options, usual_
 from eeg2img_jax.data.readers.channels import channel_key, find_channels
 from eeg2img_jax.data.readers.text import listed
 from eeg2img_jax.data.records import Recording
-from eeg2img_jax.live.source import Chunk, Marker, Stream, no_signal
+from eeg2img_jax.live.source import UNNAMED_TRIAL, Chunk, Marker, Stream, no_signal
 from eeg2img_jax.runtime import console
 
 _CHUNK_SECONDS = 0.04
@@ -34,7 +34,9 @@ def _chunks(recording: Recording, x: np.ndarray, begins: float, size: int) -> It
     for start in range(0, recording.samples, size):
         rows = start + np.flatnonzero(usable[start : start + size])
         first, last = np.searchsorted(starts, (start, start + size))
-        markers = tuple(Marker(stamps[event.start], event.name or "trial") for event in events[first:last])
+        markers = tuple(
+            Marker(stamps[event.start], event.name or UNNAMED_TRIAL) for event in events[first:last]
+        )
         yield Chunk(x[:, rows], stamps[rows], markers)
 
 
@@ -60,7 +62,7 @@ class Playback:
             from eeg2img_jax.data.label_table import apply_label_table
 
             table, files = Path(settings.label_table).expanduser(), self._collection.files
-            self.recordings = apply_label_table(table, self.recordings, files, partly=True)
+            self.recordings = apply_label_table(table, self.recordings, files, partly=True, settings=settings)
         names, rate_hz = usual_channels(self.recordings), usual_rate(self.recordings)
         self.stream = Stream(Path(path).name or path, names, tuple(range(len(names))), rate_hz)
         fits = [
@@ -69,11 +71,11 @@ class Playback:
         ]
         if others := [r.name for r, fit in zip(self.recordings, fits, strict=True) if not fit]:
             console.say(f"Left out, as a stream has one rate and one set of channels: {listed(others, 3)}.")
-        order = np.flatnonzero(fits).tolist()
+        self.order = order = np.flatnonzero(fits).tolist()  # may be changed before the first `pull`
         self.seconds = sum(self.recordings[index].samples for index in order) / rate_hz
         self._speed, self._began = speed, math.nan
-        self._chunks = self._play(order)
-        self._next = next(self._chunks, None)
+        self._chunks = self._play()
+        self._next: Chunk | None = no_signal(self.stream)
 
     def pull(self) -> Chunk | None:
         if self._next is None:
@@ -88,10 +90,10 @@ class Playback:
         chunk, self._next = self._next, next(self._chunks, None)
         return chunk
 
-    def _play(self, order: Sequence[int]) -> Iterator[Chunk]:
+    def _play(self) -> Iterator[Chunk]:
         size = math.ceil(min(_CHUNK_SECONDS * max(self._speed, 1), 0.5) * self.stream.rate_hz)
         begins = 0.0
-        for index in order:
+        for index in self.order:
             recording = self.recordings[index]
             x = self._collection.samples(index)[find_channels(recording.channels, self.stream.channels)]
             yield from _chunks(recording, x, begins, size)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from eeg2img_jax.data.readers.text import fold
-from eeg2img_jax.live.source import Marker
+from eeg2img_jax.live.source import UNNAMED_TRIAL, Marker
 from eeg2img_jax.live.timeline import Timeline
 
 _MOST_WAITING = 10_000
@@ -41,6 +41,8 @@ class MarkerRule:
             return [marker] * (name in self._chosen)
         if name in self._label_of:
             self._takes_any = False
+            return [marker]
+        if name == UNNAMED_TRIAL and self._takes_any is None:
             return [marker]
         if self._takes_any is False or name in self._ignored or not name:
             return []

@@ -10,6 +10,7 @@ from jaxtyping import Float
 
 from eeg2img_jax.runtime.errors import UserError
 
+UNNAMED_TRIAL = "trial"  # the marker of a trial that a file gives no class
 LOST_SECONDS = 2.0  # of silence, after which a stream counts as lost
 
 

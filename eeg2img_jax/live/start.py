@@ -1,10 +1,12 @@
 """Joins `live` to its source: a file, a headset and its markers, or a headset and the page's pictures."""
 
 import time
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from eeg2img_jax.data.fingerprints import seen_in_training
 from eeg2img_jax.live.decoding import DecodeOptions
 from eeg2img_jax.live.discovery import StreamOptions
 from eeg2img_jax.live.plan import Pace, Picture, plan_blocks
@@ -21,17 +23,33 @@ if TYPE_CHECKING:
 _NEEDS_ONSETS = "This model reads a response that is locked to the stimulus, and"
 
 
+def _trained_on(predictor: Predictor, path: str) -> set[str]:
+    windows = predictor.read(path)
+    return set(compress(windows.recordings, seen_in_training(windows, predictor.model.fingerprints)))
+
+
 def watch_file(
     predictor: Predictor, path: str, speed: float, options: DecodeOptions, viewer: Viewer, lines: bool
 ) -> None:
-    playback = Playback(path, predictor.cutter.settings, speed, predictor.model.channels)
-    if predictor.model.needs_onsets and not any(recording.events for recording in playback.recordings):
+    model = predictor.model
+    playback = Playback(path, predictor.cutter.settings, speed, model.channels)
+    if model.needs_onsets and model.timing.files_are_trials:
+        playback.recordings = [each if each.events else each.as_one_class("") for each in playback.recordings]
+    if model.needs_onsets and not any(recording.events for recording in playback.recordings):
         raise UserError(
             f"{_NEEDS_ONSETS} {path} has no events. Give a file with markers, or name them with "
             "--config.data.marker or --config.data.label_table."
         )
     watcher = Watcher(predictor, playback, options, viewer, lines)
-    viewer.note("This is a replay. If the model was trained on it, it does better here than on new EEG.")
+    if trained := _trained_on(predictor, path):
+        if not lines:  # Lines keep the order of `generate`.
+            playback.order.sort(key=lambda index: playback.recordings[index].name in trained)
+        others = len(playback.recordings) - len(trained)
+        order = f" The other {others} come first." if others and not lines else ""
+        viewer.note(
+            f"The model was trained on {len(trained)} of the {len(playback.recordings)} recordings in this "
+            f"replay, and does better on those than on new EEG.{order}"
+        )
     while not (lines or viewer.is_watched):
         time.sleep(0.05)
     watcher.watch()

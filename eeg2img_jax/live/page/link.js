@@ -10,19 +10,23 @@ export function send(kind, message = {}) {
   if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify({ kind, ...message }));
 }
 
-// The quickest recent round trip bounds the error best.
+// The command read its clock after a probe was sent and before the answer came. The quickest way there and the
+// quickest way back bound the offset, and need not be of the same probe.
+const bounds = () => [Math.max(...probes.map(({ least }) => least)), Math.min(...probes.map(({ most }) => most))];
+
 export function commandTime(milliseconds) {
-  const best = probes.reduce((a, b) => (a.trip <= b.trip ? a : b));
-  return milliseconds / 1000 + best.offset;
+  const [least, most] = bounds();
+  return milliseconds / 1000 + (least + most) / 2;
 }
 
 on("clock", ({ sent, time }) => {
-  const now = performance.now();
-  probes.push({ trip: now - sent, offset: time - (sent + now) / 2000 });
-  if (probes.length > 40) probes.shift();
+  probes.push({ least: time - performance.now() / 1000, most: time - sent / 1000 });
+  // Bounds cross where one clock jumped, as when the computer slept. The older probes then go.
+  const haveCrossed = ([least, most]) => least > most + 0.002;
+  while (probes.length > 600 || haveCrossed(bounds())) probes.shift();
 });
 
-setInterval(() => send("clock", { sent: performance.now() }), 200);
+setInterval(() => send("clock", { sent: performance.now() }), 100);
 socket.onmessage = ({ data }) => {
   const message = JSON.parse(data);
   handlers.get(message.kind)?.(message);
