@@ -74,7 +74,7 @@ def spread(seconds: ArrayLike) -> str:
 
 def record(folder: Path, name: str) -> None:
     study, painted = folder / name, list[tuple[float, float]]()
-    headset = SimulatedHeadset(rate_hz=RATE_HZ, delay=0.5)
+    headset = SimulatedHeadset(rate_hz=RATE_HZ, delay=1.5)
     words = "record", "--images", folder / "pictures", "--out", study, "--person", "sim", "--trials", 120
     with Command(*words, *PACE) as command, watching(headset, name == "signal", painted) as browser:
         browser.open(command.url)
@@ -101,15 +101,15 @@ def train(folder: Path) -> None:
 
 
 def live(folder: Path) -> None:
-    headset = SimulatedHeadset(rate_hz=RATE_HZ, delay=0.5)
+    headset = SimulatedHeadset(rate_hz=RATE_HZ, delay=1.5)
     words = "live", folder / "run" / "model", "--images", folder / "pictures", "--trials", 45
     with Command(*words, *PACE) as command, watching(headset, True, []) as browser:
         browser.open(command.url)
         while not browser.text("instruction").startswith("45 of") and command.process.poll() is None:
             browser.begin()
             time.sleep(0.5)
-        time.sleep(3)
-        print(f"live: {browser.text('tally')}")
+        time.sleep(5)
+        print(f"live: {browser.text('tally')} Responses planted too late: {headset.missed}.")
         browser.screenshot(folder / "live.png")
     headset.stop()
 

@@ -59,6 +59,7 @@ class SimulatedHeadset:
 
     def __init__(self, name="Simulated", channels=("TP9", "AF7", "AF8", "TP10"), rate_hz=128, delay=0.0):
         self.rate_hz, self.sent, self.responses = rate_hz, 0, []
+        self.missed = 0  # responses that were asked for after their samples had gone
         self._outlet = outlet(name, [*channels, "Counter"], rate_hz)
         self.began, self._stopped = pylsl.local_clock(), threading.Event()
         self._thread = threading.Thread(target=self._send, args=(len(channels), delay), daemon=True)
@@ -66,6 +67,7 @@ class SimulatedHeadset:
 
     def respond(self, onset, kind):
         """A wave of 12 µV, 100 to 350 ms after `onset`, whose frequency and channels follow `kind`."""
+        self.missed += onset + 0.1 < self.began + self.sent / self.rate_hz
         self.responses = [*self.responses[-8:], (onset, kind)]
 
     def stop(self):

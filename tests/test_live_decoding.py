@@ -121,7 +121,17 @@ def test_a_played_file_gives_what_the_file_gives(locked, tmp_path, capsys, rate_
     assert_as_on_the_file(locked, file, capsys.readouterr().out)
 
 
-def test_so_does_a_replay_over_lsl(locked, tmp_path, capsys):
+def test_a_model_that_could_slide_is_cut_as_it_was_trained(locked, tmp_path, capsys, monkeypatch):
+    file = write_marked(tmp_path / "marked_raw.fif")
+    monkeypatch.setattr(locked, "model", replace(locked.model, timing=Timing(False, -0.0625, 0.25)))
+    start.watch_file(locked, file, math.inf, DecodeOptions(), Viewer(), lines=True)
+    at_onsets = capsys.readouterr().out
+    assert_as_on_the_file(locked, file, at_onsets)
+    start.watch_file(locked, file, math.inf, DecodeOptions(slide=True), Viewer(), lines=True)
+    assert len(capsys.readouterr().out.splitlines()) > len(at_onsets.splitlines()) + 20
+
+
+def test_a_replay_over_lsl_gives_what_the_file_gives(locked, tmp_path, capsys):
     file = write_marked(tmp_path / "marked_raw.fif")
     replay = threading.Thread(
         target=broadcast, args=(Playback(file, locked.cutter.settings, 20), "Replayed"), daemon=True

@@ -39,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--person", metavar="NAME", help="who wears the headset, if the model was trained on them")
     add("--markers", default="", metavar="NAME", help="the marker stream (default: the only one)")
     add("--onsets", type=names, default=(), metavar="A,B", help="the markers that begin trials")
+    add("--slide", action="store_true", help="go on between trials, if the model does not need onsets")
     add("--images", metavar="DIR", help="show these pictures, one subfolder a class, and decode each")
     add_pace_arguments(parser)
     add_stream_arguments(parser)
@@ -85,10 +86,12 @@ def run(args: argparse.Namespace) -> None:
         raise UserError(
             f"{args.model} finds pictures, and a stream is decoded by class. Use `eeg2img generate`."
         )
+    if args.slide and model.needs_onsets:
+        raise UserError("--slide: this model reads a response that is locked to the stimulus. Leave it out.")
     predictor = Predictor(
         model, params, args.changes | ({"data.step": args.step} if args.step else {}), rows=1
     )
-    options = DecodeOptions(args.sure, args.onsets, find_person(model.people, args.person))
+    options = DecodeOptions(args.sure, args.onsets, args.slide, find_person(model.people, args.person))
     pictures = find_pictures(args.images, model.classes) if args.images else []
     console.say("\n".join(["The model's own test:", *filter(None, summarise_model(model.scores))]))
     with (

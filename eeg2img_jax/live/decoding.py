@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +34,7 @@ class DecodeOptions:
 
     sure: float = 0.9
     onsets: tuple[str, ...] = ()
+    slide: bool = False
     person: int = -1  # a place in the model's people
 
 
@@ -67,13 +68,19 @@ class StreamDecoder:
         }
         self.rule = MarkerRule(label_of | renamed, model.timing.ignored_events, options.onsets)
         # However confident it sounds, a model that failed its own test has no answer.
-        self._evidence = Evidence(
-            self.layout, options.sure if model.scores["encoder"]["above_chance"] else math.inf
-        )
+        self._sure = options.sure if model.scores["encoder"]["above_chance"] else math.inf
+        # Between such trials lies EEG of no class, which the model has never seen.
+        was_cut_at_events = model.timing.trial_start is not None and not model.timing.files_are_trials
+        self._prefers_onsets = was_cut_at_events and not options.slide
         self.keep_seconds = 30 + (self.layout.window + abs(self.layout.start)) / stream.rate_hz
         self._warm_up()
 
-    def follow(self, timeline: Timeline) -> None:
+    def follow(self, timeline: Timeline, has_onsets: bool) -> None:
+        """As with a file, a model that could slide is cut at the onsets if it was trained so."""
+        if self.layout.slides and self._prefers_onsets and has_onsets:
+            self.layout = replace(self.layout, slides=False)
+            self._say("Windows follow the onsets, as in training. This model can also --slide.")
+        self._evidence = Evidence(self.layout, self._sure)
         self._timeline, self.schedule = timeline, Schedule(timeline, self.layout, self._say)
 
     def decide(self, markers: Sequence[Marker]) -> Iterator[Decision]:

@@ -77,6 +77,10 @@ class Playback:
         self._chunks = self._play()
         self._next: Chunk | None = no_signal(self.stream)
 
+    @property
+    def has_events(self) -> bool:
+        return any(self.recordings[index].events for index in self.order)
+
     def pull(self) -> Chunk | None:
         if self._next is None:
             return None

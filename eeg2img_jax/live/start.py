@@ -35,7 +35,7 @@ def watch_file(
     playback = Playback(path, predictor.cutter.settings, speed, model.channels)
     if model.needs_onsets and model.timing.files_are_trials:
         playback.recordings = [each if each.events else each.as_one_class("") for each in playback.recordings]
-    if model.needs_onsets and not any(recording.events for recording in playback.recordings):
+    if model.needs_onsets and not playback.has_events:
         raise UserError(
             f"{_NEEDS_ONSETS} {path} has no events. Give a file with markers, or name them with "
             "--config.data.marker or --config.data.label_table."
@@ -52,7 +52,7 @@ def watch_file(
         )
     while not (lines or viewer.is_watched):
         time.sleep(0.05)
-    watcher.watch()
+    watcher.watch(playback.has_events)
 
 
 def watch_stream(
@@ -63,14 +63,16 @@ def watch_stream(
     viewer.status("Looking for an EEG stream…")
     headset = Headset(stream, viewer.note)
     watcher = Watcher(predictor, headset, options, viewer, lines)
-    if not headset.find_markers(needed=predictor.model.needs_onsets) and predictor.model.needs_onsets:
-        wanted = f"stream called {stream.markers}" if stream.markers else "marker stream"
+    needed = predictor.model.needs_onsets or bool(stream.markers)
+    has_markers = headset.find_markers(needed)
+    if needed and not has_markers:
+        lack = f"No stream called {stream.markers}" if stream.markers else f"{_NEEDS_ONSETS} no marker stream"
         raise UserError(
-            f"{_NEEDS_ONSETS} no {wanted} was found in {stream.wait:g} s. Start the program that sends the "
-            "markers (--wait gives it longer), or let the page show pictures with --images DIR."
+            f"{lack} was found in {stream.wait:g} s. Start the program that sends the markers (--wait gives "
+            "it longer), or let the page show pictures with --images DIR."
         )
     headset.open()
-    watcher.watch()
+    watcher.watch(has_markers)
 
 
 def watch_pictures(
@@ -96,4 +98,4 @@ def watch_pictures(
         return [Marker(headset.stream_time(time), pictures[trial.picture].label) for time, trial in shown]
 
     headset.open()
-    watcher.watch(onsets)
+    watcher.watch(True, onsets)

@@ -50,16 +50,20 @@ class Watcher:
         self._draws, self._tally = self._model.decoder is not None and not lines, _Tally()
         if self._draws:
             self._decoder.draw(self._decoder.example_code, 0)
-        score, self._warning = summarise_model(self._model.scores)
-        waiting = "for the first trial" if self._model.needs_onsets else "for the first window"
-        score = f"The model's own test. {score}"
-        viewer.show("model", score=score, warning=self._warning, draws=self._draws, waiting=waiting)
+        self._score, self._warning = summarise_model(self._model.scores)
         self.monitor = Monitor(source, viewer, self._decoder.keep_seconds)
-        self._decoder.follow(self.monitor.timeline)
         self.decisions = 0
 
-    def watch(self, other_markers: Callable[[], list[Marker]] = list) -> None:
+    def watch(self, has_onsets: bool, other_markers: Callable[[], list[Marker]] = list) -> None:
         """Returns when the source ends."""
+        self._decoder.follow(self.monitor.timeline, has_onsets)
+        self._viewer.show(
+            "model",
+            score=f"The model's own test. {self._score}",
+            warning=self._warning,
+            draws=self._draws,
+            waiting="for the first window" if self._decoder.layout.slides else "for the first trial",
+        )
         while self.step(other_markers()):
             if self._lines and self._source.silent_seconds > _PATIENCE_SECONDS:
                 raise RunError(
