@@ -1,7 +1,7 @@
 """From a simulated headset to live pictures, in headless Chromium: record, audit, train and decode.
 
 The headset learns of each picture from the browser's own report of when it was painted, never from a marker.
-Usage: python scripts/live_trial.py FOLDER [STEP ...]. The steps are signal, noise, train and live; each
+Usage: python scripts/live_trial.py FOLDER [STEP ...]. The steps are signal, noise, train, live and kill; each
 leaves its results in FOLDER. Nothing is sent beyond this machine.
 """
 
@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from live_rig import MAIN, Browser, Command, SimulatedHeadset, pylsl
+from live_rig import MAIN, Browser, Command, ScriptedTab, SimulatedHeadset, pylsl, until
 from simulated import CLASSES, write_pictures
 
 RATE_HZ = 500
@@ -114,12 +114,34 @@ def live(folder: Path) -> None:
     headset.stop()
 
 
+def kill(folder: Path) -> None:
+    """Ten recordings, each killed at a random moment of a block."""
+    headset, study, lacking = SimulatedHeadset(rate_hz=RATE_HZ), folder / "killed", []
+    for seconds in np.random.default_rng().uniform(0.5, 4, 10):
+        words = "record", "--images", folder / "pictures", "--out", study, "--person", "sim"
+        with Command(*words, *PACE) as command, ScriptedTab(command.url) as tab:
+            tab.begin()
+            until(lambda: len(list(study.rglob("*.vhdr"))) > len(lacking))
+            for trial in range(int(seconds / 0.6)):
+                tab.send("shown", trial=trial, time=pylsl.local_clock())
+                time.sleep(0.6)
+            time.sleep(seconds % 0.6)
+            command.process.kill()
+            killed_at = pylsl.local_clock()
+        counter = mne.io.read_raw(max(study.rglob("*.vhdr")), verbose="error").get_data("Counter")[0]
+        assert (np.diff(counter) == 1).all()
+        lacking.append(killed_at - headset.began - counter[-1] / RATE_HZ)
+    headset.stop()
+    eeg2img("inspect", study)
+    print(f"kill: all {len(lacking)} open, and lack {max(lacking):.2f} s at most")
+
+
 if __name__ == "__main__":
     place = Path(sys.argv[1])
     if not (place / "pictures").exists():
         write_pictures(place / "pictures")
-    for step in sys.argv[2:] or ("signal", "noise", "train", "live"):
+    for step in sys.argv[2:] or ("signal", "noise", "train", "live", "kill"):
         if step in ("signal", "noise"):
             record(place, step)
         else:
-            {"train": train, "live": live}[step](place)
+            {"train": train, "live": live, "kill": kill}[step](place)
