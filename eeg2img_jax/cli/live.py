@@ -86,6 +86,11 @@ def run(args: argparse.Namespace) -> None:
         raise UserError(
             f"{args.model} finds pictures, and a stream is decoded by class. Use `eeg2img generate`."
         )
+    if not model.classes:
+        raise UserError(
+            f"{args.model} was trained on pairs, and `live` decides between classes. Train without "
+            "--config pairs, or record and then run `eeg2img generate`."
+        )
     if args.slide and model.needs_onsets:
         raise UserError("--slide: this model reads a response that is locked to the stimulus. Leave it out.")
     predictor = Predictor(
