@@ -41,5 +41,5 @@ def score_drawings(
         ssim=both(ssim, drawn, seen[truth]),
         two_way_pixels=both(two_way_identification, drawn, seen, truth),
         two_way=both(two_way_identification, *features, truth) if judge else None,
-        two_way_interval=task.share(two_way_identification(*features, truth), places).interval,
+        two_way_interval=task.two_way_rate(two_way_identification(*features, truth), places).interval,
     )

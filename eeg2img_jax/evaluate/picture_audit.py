@@ -69,7 +69,7 @@ def find(folds: Sequence[tuple[Task, Codes]], permutations: int, seed: int) -> F
         done += len(codes)
     whole = Task(task.windows, np.concatenate([task.tested for task, _ in folds]), task.embeddings)
     rank, among = np.concatenate(ranks), np.concatenate(candidates)
-    share = whole.share(two_way(rank, among), np.concatenate(places))
+    share = whole.two_way_rate(two_way(rank, among), np.concatenate(places))
     low, high = (float(np.clip(share.value + widening * (b - share.value), 0, 1)) for b in share.interval)
     return Finding(
         folds=len(folds),

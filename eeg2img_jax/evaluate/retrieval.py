@@ -4,13 +4,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
+from scipy.special import stdtrit
 
 from eeg2img_jax.data.design import Indices, pair_ids
 from eeg2img_jax.data.pairs import pictures_of
 from eeg2img_jax.data.records import Windows
 from eeg2img_jax.data.split_pictures import blocks_of
-from eeg2img_jax.evaluate.intervals import Share, accuracy
+from eeg2img_jax.evaluate.intervals import accuracy
 from eeg2img_jax.evaluate.pair_results import BothRates, Identification, Rate, Rates
 from eeg2img_jax.metrics.retrieval import pool_repeats, retrieval_ranks, two_way
 
@@ -51,22 +52,38 @@ class Task:
         return self.blocks.max() + 1 < min(_LEAST_BLOCKS, len(self.candidates))
 
     @cached_property
+    def _unit(self) -> Int[np.ndarray, " tested"]:
+        """The queries of one picture, or of one block, are not independent."""
+        return self.truth if self.has_few_blocks else self.blocks[self.truth]
+
+    @cached_property
     def _by_unit(self) -> Windows:
-        """The windows, with a whole block or picture as one trial: its queries are not independent."""
+        """The windows, with each unit as one trial."""
         unit = np.zeros(len(self.windows), int)
-        unit[self.tested] = self.truth if self.has_few_blocks else self.blocks[self.truth]
+        unit[self.tested] = self._unit
         same = np.zeros_like(unit)
         return replace(self.windows, trial=unit, person=same, recording=same, label=same - 1)
 
-    def share(self, outcomes: np.ndarray, places: Places) -> Share:
-        return accuracy(outcomes, self._by_unit, self.tested[places])
+    def hit_rate(self, hits: Bool[np.ndarray, " queries"], places: Places) -> Rate:
+        found = accuracy(hits, self._by_unit, self.tested[places])
+        return Rate(found.value, found.interval)
+
+    def two_way_rate(self, beaten: Float[np.ndarray, " queries"], places: Places) -> Rate:
+        """Student's interval over the units. A binomial one would be √3 too wide for such shares."""
+        mean, unit = float(beaten.mean()), np.unique(self._unit[places], return_inverse=True)[1]
+        if (units := int(unit.max()) + 1) < 2:
+            return Rate(mean, (0.0, 1.0))
+        spread = np.square(np.bincount(unit, beaten - mean)).sum() / len(beaten) ** 2 * units / (units - 1)
+        # One more unit is imagined, ranked at random: a few that happen to agree prove little.
+        half = float(stdtrit(units - 1, 0.975) * np.sqrt(spread + 1 / (12 * units**2)))
+        return Rate(mean, (max(mean - half, 0.0), min(mean + half, 1.0)))
 
     def ranks(self, codes: Codes, places: Places) -> Int[np.ndarray, " queries"]:
         return retrieval_ranks(codes, self.embeddings[self.candidates], self.truth[places])
 
     def rates(self, ranks: Int[np.ndarray, " queries"], places: Places) -> Rates:
-        outcomes = ranks <= 1, ranks <= 5, two_way(ranks, len(self.candidates))
-        top1, top5, beaten = (Rate(s.value, s.interval) for s in (self.share(o, places) for o in outcomes))
+        top1, top5 = (self.hit_rate(ranks <= k, places) for k in (1, 5))
+        beaten = self.two_way_rate(two_way(ranks, len(self.candidates)), places)
         return Rates(queries=len(ranks), top1=top1, top5=top5, two_way=beaten)
 
 
@@ -95,7 +112,7 @@ def _beats_chance(task: Task, codes: Codes, overall: Rates) -> bool:
         beaten[asked] = two_way(
             retrieval_ranks(codes[asked], task.embeddings[task.candidates[own]], truth), len(own)
         )
-    return task.share(beaten, np.arange(len(codes))).low > 0.5
+    return task.two_way_rate(beaten, np.arange(len(codes))).interval[0] > 0.5
 
 
 def identify(task: Task, codes: Codes, seed: int) -> Identification:
