@@ -3,6 +3,7 @@
 from ml_collections import ConfigDict
 
 from eeg2img_jax.config import load_config
+from eeg2img_jax.config.gan import FROM_SCRATCH
 
 
 def get_config() -> ConfigDict:
@@ -17,5 +18,10 @@ def get_config() -> ConfigDict:
     config.encoder.batch_size = 256
     config.encoder.learning_rate = 0.003
     config.encoder.weight_decay = 0.05
-    config.decoder.model = "nearest"
+    # Sized for a CPU.
+    config.gan.update(FROM_SCRATCH)
+    config.gan.class_weight = 0.0
+    config.gan.width = 16
+    config.gan.steps = 2000
+    config.gan.validate_every = 250
     return config

@@ -60,6 +60,7 @@ def test_one_model_finds_both_peoples_unseen_pictures(run):
     assert found["candidates"] == TESTED and found["above_chance"] and scores["chance"] == 0.1
     assert all(own["top1_pooled"] >= 0.7 for own in found["by_person"].values())
     assert list(found["by_person"]) == ["anna", "ben"] and found["ridge"]["top1"] > 0.5
+    assert scores["drawings"]["count"] == 16 and "ssim_shuffled" in scores["drawings"]
 
 
 def test_exported_embeddings_and_predictions_give_the_score(run):

@@ -11,8 +11,9 @@ from jaxtyping import Array, Float, UInt8
 from PIL import Image
 from safetensors.numpy import load_file
 
+from eeg2img_jax.models.sharding import on_cpu
 from eeg2img_jax.runtime import devices
-from eeg2img_jax.vision import dino, inception, resnet
+from eeg2img_jax.vision import dino, inception, resnet, resnet_cpu
 from eeg2img_jax.vision.cache import Features, Pixels, cached_features
 from eeg2img_jax.vision.weights import DINO, INCEPTION, RESNET, Release
 
@@ -75,7 +76,7 @@ def _pooled_stages(params: resnet.Params, pixels: Array) -> Float[Array, "images
     images = jax.image.resize(pixels / 127.5 - 1, (count, _RESNET_SIDE, _RESNET_SIDE, 3), "bilinear")
     grids = [
         maps.reshape(count, 2, maps.shape[1] // 2, 2, maps.shape[1] // 2, -1).mean((2, 4))
-        for maps in resnet.resnet_stages(params, images)
+        for maps in (resnet_cpu if on_cpu() else resnet).resnet_stages(params, images)
     ]
     return jnp.concatenate([grid.reshape(count, -1) for grid in grids], axis=1)
 
@@ -87,4 +88,7 @@ class ResNet(Extractor):
     method = "bilinear to 64×64, antialiased when shrinking, no crop, means of each stage's quarters"
 
     def __init__(self, weights: Path) -> None:
-        super().__init__(_pooled_stages, resnet.params_from_torch(load_file(weights)), cpu_batch=32)
+        params = resnet.params_from_torch(load_file(weights))
+        super().__init__(
+            _pooled_stages, resnet_cpu.prepare(params, _RESNET_SIDE) if on_cpu() else params, cpu_batch=32
+        )

@@ -6,7 +6,7 @@ import flax.linen as nn
 from ml_collections import ConfigDict
 
 from eeg2img_jax.decoders import Codes, Decoder, DecoderFit, Labels, Material, Noise
-from eeg2img_jax.decoders.gan.condition import CodeStatistics, make_condition
+from eeg2img_jax.decoders.gan.condition import CodeStatistics, direction_of, make_condition
 from eeg2img_jax.decoders.gan.generators import GENERATORS
 from eeg2img_jax.models.convolution import Images
 from eeg2img_jax.training.fit import Params, Spec
@@ -21,16 +21,20 @@ def _generator(spec: Spec) -> nn.Module:
 
 
 def _apply(spec: Spec, params: Params, codes: Codes, noise: Noise, labels: Labels | None) -> Images:
-    statistics = CodeStatistics(**params["condition"])
-    condition = make_condition(spec.config["gan"]["condition"], statistics, codes, labels)
+    if spec.paired:
+        condition = direction_of(codes)
+    else:
+        statistics = CodeStatistics(**params["condition"])
+        condition = make_condition(spec.config["gan"]["condition"], statistics, codes, labels)
     images: Any = _generator(spec).apply(params["generator"], condition, noise)
     return images
 
 
 def _fit(trainer: "Trainer", spec: Spec, material: Material) -> DecoderFit:
     from eeg2img_jax.decoders.gan.fit import fit_gan
+    from eeg2img_jax.decoders.gan.paired import fit_paired_gan
 
-    return fit_gan(trainer, material)
+    return (fit_paired_gan if spec.paired else fit_gan)(trainer, material)
 
 
 def _check(spec: Spec) -> None:

@@ -54,3 +54,8 @@ def make_condition(
         return jnp.concatenate([codes, jax.nn.softmax(_SHARPNESS * logits) * codes.shape[-1] ** 0.5], -1)
     known = labels if kind == "true" and labels is not None else logits.argmax(-1)
     return jax.nn.one_hot(known, logits.shape[-1]) * codes.shape[-1] ** 0.5
+
+
+def direction_of(codes: Float[Array | np.ndarray, "*batch code"]) -> Float[Array, "*batch code"]:
+    """For codes that predict a picture's features. Pooling shortens them, so their length is set aside."""
+    return jnp.asarray(codes) * jax.lax.rsqrt(jnp.square(codes).mean(-1, keepdims=True) + 1e-12)

@@ -57,9 +57,13 @@ def fit_gan(trainer: Trainer, material: Material) -> DecoderFit:
 
 
 def check_gan(spec: Spec) -> None:
-    recipe = gan_recipe(ConfigDict(spec.config), len(spec.classes))
+    recipe = gan_recipe(ConfigDict(spec.config), len(spec.classes) or 1)
     if not recipe.weights:
         raise UserError("Every loss of the generator has weight 0. Raise gan.adversarial_weight.")
+    if spec.paired and spec.config["gan"]["condition"] not in ("code", "code_and_class"):
+        raise UserError(
+            "With data.paired, gan.condition must be code. For a control, set pairs.shuffle=True."
+        )
     if recipe.backbone:
         find_weights(spec.config["eval"]["weights"], network=RESNET)
 
@@ -80,7 +84,7 @@ def settle_gan(config: ConfigDict) -> ConfigDict:
 
 
 def gan_flops(spec: Spec) -> float:
-    return spec.config["gan"]["steps"] * gan_step_flops(ConfigDict(spec.config), len(spec.classes))
+    return spec.config["gan"]["steps"] * gan_step_flops(ConfigDict(spec.config), len(spec.classes) or 1)
 
 
 def gan_step_flops(config: ConfigDict, classes: int) -> float:
