@@ -82,7 +82,7 @@ def _peaks(
     error = np.sqrt(np.maximum(1 / np.maximum(count, 1) - 1 / len(z), 1e-9))[:, None]
     t = (means - level.mean(0)) / (level.std(0) + 1e-6) / error
     t[:, : min(int(_LOWEST_TONE_HZ / step_hz * _FINER / 2), t.shape[1] - 1)] = -1
-    chance, places = np.sqrt(2 * np.log(classes * z.shape[-1] / 2)), list[int]()
+    chance, places = np.sqrt(2 * np.log(4 * classes * z.shape[-1])), list[int]()
     for _ in range(min(4 * classes, _MOST_TONES)):
         # A class that has no frequency yet needs less evidence for its first.
         lacking = ~np.isin(np.arange(classes), t[:, places].argmax(0))
@@ -129,7 +129,7 @@ def find_tones(z: np.ndarray, label: np.ndarray, classes: int, step_hz: float) -
 
 def _tone_power(tones: Weights, white: Tensor) -> Tensor:
     parts = tones["gains"] * tones["sources"] @ white @ tones["waves"]
-    return namespace(white).log((parts * parts).reshape(len(white), -1, len(tones["bands"])).sum(1) + 0.5)
+    return namespace(white).log((parts * parts).reshape(len(white), -1, len(tones["bands"])).sum(1) + 2)
 
 
 def power_measures(front: Weights, tones: Weights, views: Views) -> list[Tensor]:
