@@ -10,6 +10,7 @@ from scipy.special import softmax
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from eeg2img_jax.config import load_config
+from eeg2img_jax.data.prepare import load_windows
 from eeg2img_jax.data.records import Split, Windows
 from eeg2img_jax.encoders import build_encoder, spec_for
 from eeg2img_jax.encoders.stacked import STACKED, front, power, weighing
@@ -67,8 +68,17 @@ def three_people():
 @pytest.mark.parametrize("signal", ["evoked", "flicker", "rhythm"])
 def test_each_kind_of_signal_is_found_with_no_setting(signal):
     windows = study(signal)
-    spec, fitted, test = fit(windows)
-    assert (logits_of(spec, fitted, windows.x[test]).argmax(1) == windows.label[test]).mean() > 0.85
+    assert held_out_accuracy(windows, fit(windows)[1]) > 0.85
+
+
+def test_real_flicker_is_found_at_its_two_frequencies(shared_data):
+    timing = {"data.trial_start": 1, "data.trial_seconds": 1, "data.test": "*/test*"}
+    windows = load_windows(
+        load_config("default", timing | {"data.eeg": str(shared_data / "studies/flicker")}).data
+    )
+    fitted = fit(windows, np.isin(windows.recording, windows.test_recordings))[1]
+    hz = fitted.params["params"]["shared"]["tones"]["bands"].argmax(1) / 2
+    assert sorted(hz[:2]) == pytest.approx([20, 30], abs=0.5) and held_out_accuracy(windows, fitted) > 0.85
 
 
 @pytest.mark.parametrize(("channels", "samples", "classes"), [(1, 128, 2), (64, 16, 2), (3, 256, 60)])
@@ -152,9 +162,10 @@ def test_faults_are_counted_and_cost_little():
     x[0:10, 1, 40:] = 5200
     x[10:30] += rng.normal(0, 800, x[10:30].shape)
     x[30:45, :2] += 600 * np.exp(-np.square((np.arange(128) - 60) / 12))
-    spec, fitted, test = fit(replace(windows, x=x))
+    fitted = fit(replace(windows, x=x))[1]
+    rows, logits = fitted.held_out
     assert list(fitted.counts.values()) == [10, 20, 15]
-    assert (logits_of(spec, fitted, x[test]).argmax(1) == windows.label[test]).mean() > 0.85
+    assert (logits.argmax(1) == windows.label[rows])[rows >= 45].mean() > 0.85
 
 
 @pytest.mark.parametrize("count", [4, 12])

@@ -112,7 +112,7 @@ def fit_stacked(
     )
     trust = weighing.weigh(scores, label[rows])
     params, fitted = {"shared": shared, "trust": trust}, {"front": study.front}
-    if own:
+    if len(own) > 1:
         rows, scores = _cross_validated(study, within, personal, common + particular)
         trust = weighing.weigh(scores, label[rows])
         params |= {"own": jax.tree.map(lambda *leaves: np.stack(leaves), *own.values()), "own_trust": trust}

@@ -15,11 +15,12 @@ def fit_recogniser(covariance: np.ndarray, person: np.ndarray, people: int) -> W
     whitener = centring(covariance)
     features = _features(whitener, covariance)
     centres, reach = class_means(features, person, people)[0], np.zeros(people)
-    for who in np.unique(person):
-        distance = np.square(features - centres[who]).sum(1)
-        nearest = min((np.median(distance[person == other]) for other in set(person) - {who}), default=np.inf)
-        own = distance[person == who]
-        reach[who] = max(min((np.median(own) + nearest) / 2, 1e30), np.quantile(own, 0.95))
+    distance = np.square(features).sum(1)[:, None] - 2 * features @ centres.T + np.square(centres).sum(1)
+    present = np.unique(person)
+    typical = np.stack([np.median(distance[person == who], 0) for who in present])
+    for place, who in enumerate(present):
+        halfway = (typical[place, who] + np.delete(typical[:, who], place).min(initial=1e30)) / 2
+        reach[who] = max(halfway, np.quantile(distance[person == who, who], 0.95))
     reader = fit_discriminant(features, person, people)
     return {"whitener": whitener, "reader": reader, "centres": centres, "reach": reach}
 
