@@ -30,7 +30,9 @@ def _units(windows: Windows, split: Split, rows: np.ndarray) -> np.ndarray:
     if split.kind == "window":
         return np.random.default_rng(0).permutation(len(rows))
     whole = split.kind != "trial" and one_class_recordings(replace(windows, x=windows.x[..., :0]).take(rows))
-    _, first, back = np.unique((windows.recording if whole else windows.trial)[rows], True, True)
+    _, first, back = np.unique(
+        (windows.recording if whole else windows.trial)[rows], return_index=True, return_inverse=True
+    )
     return place[first][back]
 
 

@@ -29,7 +29,7 @@ class Response(NamedTuple):
     """How the class means of some windows differ."""
 
     mean: np.ndarray  # [channels, frequencies]
-    count: np.ndarray  # [classes]
+    windows: np.ndarray  # [classes]
     waves: np.ndarray  # [components, classes, frequencies], in standard errors
     patterns: np.ndarray  # [frequencies, channels, components]: from waves to the windows' units
     precision: np.ndarray  # [bands, channels, channels] of the noise
@@ -37,7 +37,7 @@ class Response(NamedTuple):
 
     @property
     def freedom(self) -> int:
-        return max(int((self.count > 0).sum()) - 1, 1)
+        return max(int((self.windows > 0).sum()) - 1, 1)
 
 
 def _smooth(x: np.ndarray, width: float) -> np.ndarray:
@@ -123,13 +123,13 @@ def _with_delay(waves: np.ndarray, freedom: int, step_hz: float) -> np.ndarray:
 
 def fit_templates(response: Response, step_hz: float, others: np.ndarray | None = None) -> Weights:
     """Linear discriminants with denoised means. `others` are the shared waves less this person's part."""
-    waves, known = response.waves, np.float32(0)
+    waves, known = response.waves, np.zeros_like(response.waves)
     if others is not None:
         basis = _in_bands(_with_delay(others, response.freedom, step_hz), step_hz)
         overlap = np.tensordot(waves, basis, ((1, 2), (1, 2)))
         known = np.tensordot(overlap * _wiener(np.square(overlap).mean(1, keepdims=True)), basis, 1)
     waves = known + _denoised(waves - known, response.freedom, step_hz)
-    waves = waves * (response.count > 0)[:, None] / np.sqrt(np.maximum(response.count, 1))[:, None]
+    waves = waves * (response.windows > 0)[:, None] / np.sqrt(np.maximum(response.windows, 1))[:, None]
     filters = sum(
         band[:, None, None] * (precision @ response.patterns)
         for band, precision in zip(response.bands, response.precision, strict=True)
@@ -149,12 +149,12 @@ def template_scores(weights: Weights, z: Tensor) -> Tensor:
 
 def fit_heads(responses: list[Response], waves: np.ndarray, step_hz: float) -> Weights:
     """Shared waves, and the pattern with which they show on each person's channels."""
-    count = sum(response.count for response in responses)
+    count = np.sum([response.windows for response in responses], 0)
     waves = _with_delay(waves, max(response.freedom for response in responses), step_hz)
     basis = _in_bands(waves / np.sqrt(np.maximum(count, 1))[:, None], step_hz)
     heads = []
     for response in responses:
-        weighted = basis * np.sqrt(response.count, dtype=np.float32)[:, None]
+        weighted = basis * np.sqrt(response.windows, dtype=np.float32)[:, None]
         gram = np.tensordot(weighted, weighted, ((1, 2), (1, 2)))
         overlap = weighted.transpose(2, 0, 1) @ response.waves.transpose(2, 1, 0)
         ridge = (1e-3 * np.trace(gram) / len(gram) + 1e-9) * np.eye(len(gram))

@@ -111,7 +111,8 @@ def fit_stacked(
         study, weighing.folds_of_people(person, label) if by_person else within, [], common
     )
     trust = weighing.weigh(scores, label[rows])
-    params, fitted = {"shared": shared, "trust": trust}, {"front": study.front}
+    params: Weights = {"shared": shared, "trust": trust}
+    fitted: Weights = {"front": study.front}
     if len(own) > 1:
         rows, scores = _cross_validated(study, within, personal, common + particular)
         trust = weighing.weigh(scores, label[rows])
