@@ -14,7 +14,8 @@ INTRO = """\
 |---|---|
 | `demo` | real EEG and real digits from installed packages; minutes on a laptop |
 | `default` | [our recipe](generator.md), on an honest split; sized for a GPU |
-| `small` | `default` at 32×32, sized for a CPU |
+| `small` | `default`, sized for a CPU |
+| `pairs`, `demo_pairs` | [each trial with the very picture seen](pairs.md); the second needs no download |
 | `paper` | [the paper as written](paper.md), with its split |
 | `thoughtviz`, `acgan`, `acgan_onehot` | the paper's baselines |
 | `ablations/…` | for [`eeg2img ablate`](ablations.md) |
