@@ -33,7 +33,7 @@ def _not_shown(scores: PairScores) -> str:
 
 
 def _by_repeats(found: Retrieval) -> Figure:
-    figure, repeats = Figure((4.8, 3.4)), [*map(int, found.by_repeats)]
+    figure, repeats = Figure((7.5, 3.2)), [*map(int, found.by_repeats)]
     axes = figure.subplots()
     for model, each, colour in (("Encoder", found, "C0"), ("Ridge", found.ridge, "C1")):
         rates = each.by_repeats.values()
