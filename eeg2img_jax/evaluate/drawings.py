@@ -34,12 +34,12 @@ def score_drawings(
     def both(score: Callable[..., np.ndarray], ours: np.ndarray, *rest: np.ndarray) -> Likeness:
         return Likeness(float(score(ours, *rest).mean()), float(score(ours[other], *rest).mean()))
 
-    features = (judge(drawn), judge(seen)) if judge else (drawn, seen)
+    ours, theirs = (judge(drawn), judge(seen)) if judge else (drawn, seen)
     return Drawings(
         count=len(drawn),
         pixel_correlation=both(pixel_correlation, drawn, seen[truth]),
         ssim=both(ssim, drawn, seen[truth]),
         two_way_pixels=both(two_way_identification, drawn, seen, truth),
-        two_way=both(two_way_identification, *features, truth) if judge else None,
-        two_way_interval=task.two_way_rate(two_way_identification(*features, truth), places).interval,
+        two_way=both(two_way_identification, ours, theirs, truth) if judge else None,
+        two_way_interval=task.two_way_rate(two_way_identification(ours, theirs, truth), places).interval,
     )

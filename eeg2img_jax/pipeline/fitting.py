@@ -41,10 +41,11 @@ def _fit_decoder(job: Job, model: Model, outcome: Outcome, gallery: Params) -> D
         return None
     windows, label = outcome.windows, outcome.windows.label
     if job.inputs.images:
-        (training, heldout), own = job.inputs.images, (None, None)
+        training, heldout = job.inputs.images
     else:
-        pixels, own = gallery_of(windows).pixels, (windows.picture, windows.person)
+        pixels = gallery_of(windows).pixels
         training = heldout = ImageSet(pixels, np.zeros(len(pixels), np.int32), ("",))
+    own = windows.picture if model.paired else None, windows.person
     material = Material(outcome.codes, outcome.logits, label, outcome.split, training, job.extra_loss, *own)
     fit = decoder.fit(job.trainer, model, material)
     given = outcome.codes if fit.code_of is None else outcome.codes[fit.code_of]

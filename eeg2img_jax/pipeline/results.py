@@ -80,7 +80,8 @@ def write_results(
     """`model/` and the report get stand-ins for names and paths. With no `report`, samples stay arrays."""
     (model, params, outcome), windows = fitted, job.inputs.windows
     stand_ins, config = aliases(windows, job.config), public_config(job.config).to_dict()
-    public_windows, public_scores = stand_ins.windows(windows), stand_ins.scores(scores)
+    public_windows = stand_ins.windows(windows)
+    public_scores = stand_ins.scores(scores)  # type: ignore[type-var]  # each kind gives its own
     model = replace(model, config=config, people=public_windows.people, scores=scores_document(public_scores))
     write_json(folder / names.FILE, stand_ins.key(save_model(folder / "model", model, params, versions())))
     write_json(folder / "scores.json", scores_document(scores))

@@ -57,7 +57,9 @@ def _fit(trainer: "Trainer", spec: Spec, windows: Windows, split: Split) -> Cont
     kept = next(r for r in trainer.history if (r["stage"], r["step"]) == ("encoder", fit.kept_step))
     mix = {name: kept[f"validation_mix_{name}"] for name in names}
     params = fit.params | {"projections": projections, "mix": np.array(list(mix.values()), np.float32)}
-    return ContrastiveFit(**vars(fit) | {"params": params}, embeddings=_embedded(params, projected), mix=mix)
+    return ContrastiveFit(
+        params, fit.parameters, fit.steps, fit.kept_step, embeddings=_embedded(params, projected), mix=mix
+    )
 
 
 def _check(spec: Spec) -> None:

@@ -12,7 +12,9 @@ SHARPNESS = 8.0  # the inverse temperature at the start
 
 
 def contrastive_loss(
-    own: Float[Array, " batch"], rivals: Float[Array, "batch rivals"], same: Bool[Array, "batch rivals"]
+    own: Float[Array, " batch"],
+    rivals: Float[Array, "batch rivals"],
+    same: Bool[Array | np.ndarray, "batch rivals"],
 ) -> Float[Array, " batch"]:
     """InfoNCE, from logits. `same` marks rivals that are the window's own picture, and so do not count."""
     return jax.nn.logsumexp(jnp.column_stack([own, jnp.where(same, -jnp.inf, rivals)]), axis=1) - own
