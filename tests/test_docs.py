@@ -24,6 +24,7 @@ SHORT = {
     # One rate lets the ablations share their compiled steps.
     "ablate": [*flags(TINY | {"gan.learning_rate": 1e-5}), "--seeds", "1"],
     "score": ["--samples", "4"],
+    "live": ["--no-page"],
 }
 
 
@@ -38,7 +39,8 @@ def users_folder(tiny_data, tiny_run, tmp_path, monkeypatch):
         shutil.copytree(tiny_data / "recordings", tmp_path / name)
     for name in ("pictures", "out"):
         write_pictures(tmp_path / name)
-    shutil.copytree(tiny_run, tmp_path / "runs" / "mine")
+    for name in ("mine", "demo"):
+        shutil.copytree(tiny_run, tmp_path / "runs" / name)
     (tmp_path / "configs").symlink_to(ROOT / "configs")
     monkeypatch.chdir(tmp_path)
     # MNIST needs the network. test_images.py reads it from mock files.
@@ -50,7 +52,7 @@ def users_folder(tiny_data, tiny_run, tmp_path, monkeypatch):
 
 
 def run_line(line):
-    words = shlex.split(line, comments=True)
+    words = shlex.split(line.replace("--replay demo", "--replay recordings/name0_Dog.edf"), comments=True)
     program = 2 if words[:2] == ["python", "main.py"] else 1
     assert program == 2 or words[0] == "eeg2img", f"no test runs: {line}"
     words = words[program:]
