@@ -1,4 +1,4 @@
-"""`methods` at 32×32, with equal CPU time for each generator. It ends in half an hour on 2 cores."""
+"""`methods` with about equal CPU time for each generator, and little of it."""
 
 from dataclasses import replace
 
@@ -6,15 +6,23 @@ from eeg2img_jax.config import override
 from eeg2img_jax.config.ablation import Ablation, load_ablation
 
 # Inverse to the CPU time of each one's step.
-STEPS = {"default": 4000, "paper": 4960, "thoughtviz": 3060, "acgan": 4970, "acgan_onehot": 4970}
+STEPS = {"default": 300, "paper": 400, "thoughtviz": 320, "acgan": 400, "acgan_onehot": 400}
+SMALL = {
+    "classifier.steps": 400,
+    "classifier.batch_size": 32,
+    "gan.width": 32,
+    "eval.samples": 150,
+    "eval.samples_all": 20,
+    "eval.real_images": 400,
+}
+# In so short a time the baselines need smaller batches and a higher rate than their authors'.
+HURRIED = {"gan.batch_size": 32, "gan.learning_rate": 5e-4}
 
 
 def get_config() -> Ablation:
-    methods, small = load_ablation("ablations/methods"), load_ablation("ablations/noise_cpu").base
-    # In so short a time the baselines need smaller batches and a higher rate than their authors'.
-    hurried = {"gan.batch_size": small.gan.batch_size, "gan.learning_rate": small.gan.learning_rate}
+    methods = load_ablation("ablations/methods")
     variants = {
-        name: {**changes, **({} if name == "default" else hurried), "gan.steps": STEPS[name]}
+        name: {**changes, **({} if name == "default" else HURRIED), "gan.steps": STEPS[name]}
         for name, changes in methods.variants.items()
     }
-    return replace(methods, base=override(small, {"eval.samples_all": 500}), variants=variants)
+    return replace(methods, base=override(methods.base, SMALL), variants=variants)
