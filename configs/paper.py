@@ -20,6 +20,7 @@ def get_config() -> ConfigDict:
     config.gan.decisive = False
     config.gan.target = "label"
     config.gan.noise_dim = 0
+    config.gan.truncation = 1.0
     config.gan.class_weight = 1.0
     config.gan.perceptual_weight = 1.0
     config.gan.anchor_weight = 0.0

@@ -26,6 +26,7 @@ def _apply(spec: Spec, params: Params, codes: Codes, noise: Noise, labels: Label
     else:
         statistics = CodeStatistics(**params["condition"])
         condition = make_condition(spec.config["gan"]["condition"], statistics, codes, labels)
+    noise = noise * spec.config["gan"]["truncation"]
     images: Any = _generator(spec).apply(params["generator"], condition, noise)
     return images
 
