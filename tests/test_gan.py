@@ -1,3 +1,6 @@
+from functools import partial
+from types import SimpleNamespace
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -5,7 +8,9 @@ import optax
 import pytest
 from sklearn.datasets import load_digits
 
+from eeg2img_jax.config import load_config, stored_config
 from eeg2img_jax.data.records import ImageSet
+from eeg2img_jax.decoders.gan import GAN
 from eeg2img_jax.decoders.gan.condition import decisive, fit_code_statistics, make_condition
 from eeg2img_jax.decoders.gan.discriminators import DISCRIMINATORS, PaperDiscriminator
 from eeg2img_jax.decoders.gan.generators import GENERATORS, PaperGenerator
@@ -112,6 +117,26 @@ def test_anchors_are_white_within_a_class_and_follow_the_largest_difference():
     np.testing.assert_allclose(anchors[:40].T @ anchors[:40] / 40, np.eye(5), atol=1e-4)
     assert abs(np.corrcoef(anchors[:40, 0], brightness[:40])[0, 1]) > 0.99
     assert np.isfinite(anchors).all()
+
+
+def test_truncation_scales_the_noise_but_not_in_a_model_from_before_it():
+    config = load_config(
+        "default", {"gan.width": 2, "data.image_size": 32, "gan.condition": "code"}
+    ).to_dict()
+    older = config | {"gan": {name: value for name, value in config["gan"].items() if name != "truncation"}}
+    codes, noise = np.eye(2, dtype=np.float32), RANDOM.normal(size=(2, 3)).astype(np.float32)
+    shapes = jax.eval_shape(GENERATORS["styled"](2, 32).init, KEY, codes, noise)
+    weights = jax.tree.map(lambda leaf: RANDOM.uniform(0, 0.02, leaf.shape).astype(np.float32), shapes)
+    params = {"condition": fit_code_statistics(codes, codes)._asdict(), "generator": weights}
+
+    def draw(config, noise):
+        return jax.jit(partial(GAN.apply, SimpleNamespace(config=config, paired=False)))(
+            params, codes, noise, None
+        )
+
+    np.testing.assert_allclose(
+        draw(config, noise), draw(stored_config(older).to_dict(), 0.75 * noise), atol=1e-6
+    )
 
 
 def test_an_unsure_encoder_still_gives_one_clear_class():

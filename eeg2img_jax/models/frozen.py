@@ -70,7 +70,7 @@ def prepare(kernel: Float[np.ndarray, "3 3 inputs outputs"], side: int, stride: 
 def _along_both_axes(matrix: np.ndarray, x: Array) -> Array:
     (new, old), matrix = matrix.shape, matrix.astype(np.float32, order="C")
     if new * old <= 24:  # so small that one pass over `x` beats two
-        return np.kron(matrix, matrix) @ x.reshape(old * old, -1)
+        return jnp.matmul(np.kron(matrix, matrix), x.reshape(old * old, -1))
     return jnp.broadcast_to(matrix, (new, new, old)) @ (matrix @ x.reshape(old, -1)).reshape(new, old, -1)
 
 

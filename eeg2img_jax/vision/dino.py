@@ -8,11 +8,12 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Shaped
 
+from eeg2img_jax.vision.resnet import standardised
+
 SIDE = 112
 WIDTH = 384
 _PATCH, _HEADS, _BLOCKS = 14, 6, 12
 _GRID = SIDE // _PATCH
-_MEAN, _DEVIATION = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
 
 Params = dict[str, Any]
 Tokens = Float[Array, "tokens width"]
@@ -23,7 +24,8 @@ def _dense(x: Tokens, layer: Params) -> Tokens:
 
 
 def _normalise(x: Tokens, layer: Params) -> Tokens:
-    return jax.nn.standardize(x, epsilon=1e-6, algorithm="stable") * layer["scale"] + layer["bias"]
+    x -= x.mean(-1, keepdims=True)
+    return x * jax.lax.rsqrt(jnp.square(x).mean(-1, keepdims=True) + 1e-6) * layer["scale"] + layer["bias"]
 
 
 def _attend(x: Tokens, images: int) -> Tokens:
@@ -37,7 +39,7 @@ def dino_features(
 ) -> Float[Array, "images 384"]:
     """Pixels from 0 to 255, of any size, to the class token after the last normalisation."""
     images = len(pixels)
-    x = (jax.image.resize(pixels / 255, (images, SIDE, SIDE, 3), "bicubic") - _MEAN) / _DEVIATION
+    x = standardised(jax.image.resize(pixels / 127.5 - 1, (images, SIDE, SIDE, 3), "bicubic"))
     patches = x.reshape(images, _GRID, _PATCH, _GRID, -1).swapaxes(2, 3).reshape(images * _GRID**2, -1)
     x = _dense(patches, params["patches"]).reshape(images, -1, WIDTH)
     x = (jnp.pad(x, ((0, 0), (1, 0), (0, 0))) + params["places"]).reshape(-1, WIDTH)

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Array, Float
 
 WIDTHS = (64, 128, 256, 512)
-_MEAN, _DEVIATION = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
+_MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 
 Maps = Float[Array, "images height width channels"]
 Params = dict[str, Any]
@@ -23,7 +23,7 @@ def _convolve(x: Maps, layer: Params, stride: int = 1) -> Maps:
 
 
 def standardised(images: Maps) -> Maps:
-    """From [-1, 1] to the scale that the network was trained on."""
+    """From [-1, 1] to the scale of networks trained on ImageNet."""
     return ((images + 1) / 2 - _MEAN) / _DEVIATION
 
 

@@ -43,7 +43,9 @@ def _pool(even: frozen.Maps, odd: frozen.Maps, axis: int) -> frozen.Maps:
     if axis:
         before = moved(odd, 1, axis)
     else:  # XLA would fuse two shifts into a loop without vectors.
-        before = (np.eye(len(odd), k=-1, dtype=np.float32) @ odd.reshape(len(odd), -1)).reshape(odd.shape)
+        before = jnp.matmul(np.eye(len(odd), k=-1, dtype=np.float32), odd.reshape(len(odd), -1)).reshape(
+            odd.shape
+        )
     odd = jnp.where(odd >= before, odd, before)
     return jnp.where(even >= odd, even, odd)
 
@@ -65,7 +67,7 @@ def resnet_stages(params: resnet.Params, images: Float[Array, "images size size 
     cells = resnet.standardised(images).reshape(count, side, _CELL, side, -1).transpose(1, 3, 0, 2, 4)
     cells = cells.reshape(side, side, count, -1)
     rows = [
-        _pool(*(convolve(cells, stem | {"kernel": kernel}) for kernel in row), axis=1)  # type: ignore[misc]
+        _pool(*(convolve(cells, stem | {"kernel": kernel}) for kernel in row), axis=1)  # type: ignore[misc, arg-type]
         for row in stem["kernel"]
     ]
     x, stages = _relu(_pool(rows[0], rows[1], axis=0)), []

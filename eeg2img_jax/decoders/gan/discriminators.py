@@ -98,7 +98,7 @@ class FeatureDiscriminator(nn.Module):
             logits = dense(1 + self.classes, gain=0.6)(x).astype(jnp.float32)
             chosen = jax.nn.one_hot(labels + 1, 1 + self.classes).at[:, 0].set(1)
             places.append((logits * chosen[:, None]).sum(-1))
-        return Opinion(sum(logits.mean(1) for logits in places), places=tuple(places))
+        return Opinion(jnp.stack([logits.mean(1) for logits in places]).sum(0), places=tuple(places))
 
 
 DISCRIMINATORS = {

@@ -110,13 +110,14 @@ def gan_update(
             assert opinion.class_logits is not None, "class_head needs a discriminator that has one"
             terms["classification"] = losses.class_loss(opinion.class_logits, batch.labels)
         if recipe.backbone:
-            terms["perceptual"] = share * stage_distance(real, seen)
+            terms["perceptual"] = share * stage_distance(tuple(real), seen)
         if recipe.extra_loss:
             terms["extra"] = recipe.extra_loss(images, batch.real, batch.labels)
         means = {name: terms[name].mean() for name in recipe.weights}
         return sum((weight * means[name] for name, weight in recipe.weights.items()), jnp.zeros(())), means
 
     fake, backward, statistics = jax.vjp(generate, state.generator.variables["params"], has_aux=True)
+    real: Views | Images
     if recipe.backbone:  # It is most of the step's cost, so it too runs forward once.
         real = views(batch.backbone, augment(batch.real, real_key), batch.real_stages)
         seen, view_backward = jax.vjp(view, fake)
