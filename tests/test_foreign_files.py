@@ -12,7 +12,7 @@ from eeg2img_jax.config import load_config
 from eeg2img_jax.config.ablation import Ablation
 
 def get_config():
-    return Ablation("Why?", load_config("default"), {"a": {}, "b": {"decoder.model": "nearest"}}, seeds=1)
+    return Ablation("Why?", load_config("default"), {"a": {"decoder.model": "nearest"}}, seeds=1)
 """
 
 

@@ -211,3 +211,10 @@ def test_misses_are_marked_and_counted(model, edf, tmp_path, capsys):
         generate(tmp_path / name, model, copy, "--config.data.pattern={person}_{class}")
         assert f"balanced accuracy is {accuracy}" in capsys.readouterr().out
     assert red_frames(tmp_path / "Apple") == 0 < red_frames(tmp_path / "Dog")
+
+
+def test_a_new_files_stamps_win_over_trainings_rate(model, edf, tmp_path):
+    edit_facts(model, lambda facts: facts["config"]["data"].update(rate_hz=128))
+    loaded, fast = eeg2img.load_model(model)[0], write_csv_of(edf, tmp_path / "fast.csv", CHANNELS, 256)
+    assert len(eeg2img.read_windows(loaded, fast)) == 16
+    assert len(eeg2img.read_windows(loaded, fast, changes={"data.rate_hz": 128})) == 32

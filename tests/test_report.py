@@ -261,3 +261,10 @@ def test_a_local_judge_is_not_said_to_see_the_class(tiny_run):
     text = Page(tiny_run / "report.html").text
     assert "sorted into the right class by a local judge" in text and "show the right class" not in text
     assert "near copies" in text
+
+
+@pytest.mark.parametrize("split", ["person", "recording"])
+def test_an_interval_promises_nothing_of_strangers_unless_people_were_held_out(scores, split):
+    scores["split"] = split
+    scores["encoder"]["balanced_accuracy_method"] |= {"about": "people", "people": 5}
+    assert ("if they too are trained on" in encoder_sentence(typed(scores))) == (split != "person")

@@ -90,7 +90,7 @@ def _spacings(recording: Recording) -> dict[str, list[int]]:
 
 def usual_spacings(recordings: Iterable[Recording]) -> dict[str, float]:
     """Seconds from an event to the next in the whole set, by folded name. The empty name has them all."""
-    seconds = defaultdict(list)
+    seconds = defaultdict[str, list[float]](list)
     for recording in recordings:
         for name, spacings in ({} if recording.in_trials else _spacings(recording)).items():
             seconds[name] += [spacing / recording.rate_hz for spacing in spacings]

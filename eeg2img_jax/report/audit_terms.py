@@ -23,10 +23,12 @@ NO_HONEST_SPLIT: dict["NoHonestSplit", str] = {
 }
 
 
-def interval_scope(share: Share) -> str:
+def interval_scope(share: Share, split: str) -> str:
     """Completes "a 95% interval for ..."."""
     if share.about == "people":
-        return f"other people like the {share.people:,} tested"
+        # Unless people were held out, the figure says nothing of a stranger.
+        condition = " if they too are trained on" * (split != "person")
+        return f"other people like the {share.people:,} tested{condition}"
     people = "the one person" if share.people == 1 else f"the {share.people:,} people"
     if share.about == "recordings":
         return f"further recordings of {people} tested"

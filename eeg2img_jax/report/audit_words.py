@@ -96,7 +96,7 @@ def _best_figures(audit: Audit, test: PermutationTest) -> list[str]:
     said = [
         f"The best of them ({CHEAP_TITLES[best[0]].split(',')[0].lower()}) has a balanced accuracy of "
         f"{value}% over all classes{'' if area is None else f' and an AUC of {area:.2f}'}; chance is "
-        f"{level}%. The 95% interval, for {interval_scope(share)}, is {low}% to {high}%."
+        f"{level}%. The 95% interval, for {interval_scope(share, test.split)}, is {low}% to {high}%."
     ]
     cells = (row.models.values() for row in audit.rows if (row.split, row.classes) == (test.split, "true"))
     if not test.passed and any(cell.balanced_accuracy.low > chance for cell in next(cells)):

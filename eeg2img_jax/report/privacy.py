@@ -18,7 +18,7 @@ from eeg2img_jax.saved.names import NameKey
 AnyScores = TypeVar("AnyScores", RunScores, PairScores)
 
 _HIDDEN = "PRIVATE"
-_PRIVATE_KEYS = ("data.eeg", "data.images", "data.label_table", "data.events", "data.test", "eval.weights")
+_PRIVATE_KEYS = ("data.eeg", "data.images", "data.label_table", "data.test", "eval.weights")
 _BUILT_IN = ("demo", "demo_pairs")
 
 

@@ -48,7 +48,7 @@ def encoder_sentence(scores: RunScores) -> str:
         )
     sentence = (
         f"The encoder's balanced accuracy on test windows is {share(balanced.value)} "
-        f"({_span(balanced.interval)}, for {interval_scope(balanced)}), which "
+        f"({_span(balanced.interval)}, for {interval_scope(balanced, scores.split)}), which "
         f"{_against(balanced.value, balanced.interval, guess, f'chance, {share(guess)}')}."
     )
     return sentence + f" Its AUC is {number(encoder.auc)}." * (encoder.auc is not None)
@@ -60,7 +60,7 @@ def folds_sentence(scores: RunScores) -> str:
     return (
         f"Over all {len(folds.by_fold)} folds by {folds.split}{' (MIXED)' * folds.mixed}: balanced accuracy "
         f"{share(folds.balanced_accuracy)} ({_span(folds.balanced_accuracy_interval)}, for "
-        f"{interval_scope(folds.balanced_accuracy_method)}), AUC {number(folds.auc)}."
+        f"{interval_scope(folds.balanced_accuracy_method, folds.split)}), AUC {number(folds.auc)}."
     )
 
 

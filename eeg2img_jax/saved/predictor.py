@@ -45,7 +45,9 @@ def _cutter(model: Model, changes: Mapping[str, Any] | None) -> Cutter:
     timing = model.timing
     if "data.trial_start" in (changes or {}):
         timing = replace(timing, trial_start=None)
-    return Cutter(settings, model.channels, model.rate_hz, model.window, model.classes, timing)
+    return Cutter(
+        settings, model.channels, model.rate_hz, model.window, model.classes, timing, frozenset(changes or ())
+    )
 
 
 def read_windows(model: Model, *paths: str | Path, changes: Mapping[str, Any] | None = None) -> Windows:

@@ -6,6 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
@@ -24,7 +25,7 @@ class Source(NamedTuple):
 
 
 def key_of(seed: Array | np.ndarray, step: Array | int) -> PRNGKeyArray:
-    return jax.random.fold_in(jax.random.wrap_key_data(seed), step)
+    return jax.random.fold_in(jax.random.wrap_key_data(jnp.asarray(seed)), step)
 
 
 def fits_a_device(source: Source) -> bool:

@@ -122,4 +122,5 @@ def _without(recording: Recording, copied: np.ndarray) -> Recording:
         if not lost or trial.length - lost > WHOLE_TRIAL_SECONDS * recording.rate_hz:
             kept.append(trial)
     edges = np.flatnonzero(np.diff(copied, prepend=False, append=False)).reshape(-1, 2).tolist()
-    return replace(recording, events=tuple(kept), gaps=tuple(sorted([*recording.gaps, *map(tuple, edges)])))
+    gaps = [*recording.gaps, *((start, stop) for start, stop in edges)]
+    return replace(recording, events=tuple(kept), gaps=tuple(sorted(gaps)))
