@@ -13,6 +13,7 @@ from simulated import ROOT, flags, tiny_changes
 from eeg2img_jax.cli import main
 from eeg2img_jax.config import flatten, load_config, repeat_command
 from eeg2img_jax.config.ablation import load_ablation
+from eeg2img_jax.pipeline.workdir import settled
 from eeg2img_jax.runtime.errors import UserError
 from eeg2img_jax.runtime.files import read_json
 
@@ -103,3 +104,11 @@ def test_the_repeat_command_gives_the_same_config():
     _, _, _, preset, *words = shlex.split(repeat_command("train", config))
     changes = dict(word.removeprefix("--config.").split("=", 1) for word in words)
     assert flatten(load_config(preset, changes)) == flatten(config)
+
+
+def test_an_offline_run_keeps_a_weight_that_was_given_though_it_is_the_default(tmp_path):
+    left, given = (
+        settled(load_config("default", {"data.images": "demo", "eval.pretrained": False, **more}), tmp_path)
+        for more in ({}, {"gan.class_weight": 0})
+    )
+    assert (left.gan.class_weight, given.gan.class_weight, given.gan.discriminator) == (0.3, 0, "projection")

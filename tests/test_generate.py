@@ -122,7 +122,7 @@ def test_names_stay_text_and_stay_in_the_folder(model, edf, tmp_path):
 
 def test_awkward_recording_names_give_distinct_plain_files():
     names = ["../../a.edf", "/a.edf", "A.EDF", "..", "=1+1", "C:\\a", "𝕏" * 300, "bad\udcff"]
-    files = generation._file_names(names, np.zeros(len(names), int))
+    files = generation.file_names(names, np.zeros(len(names), int))
     assert len({file.casefold() for file in files}) == len(names)
     for file in files:
         folder, name = file.split("/")

@@ -98,7 +98,13 @@ def override(config: ConfigDict, changes: Mapping[str, Any]) -> ConfigDict:
     result.update_from_flattened_dict(
         {name: parse_value(name, value, keys) for name, value in values.items()}
     )
+    vars(result)["given_keys"] = given_keys(config) | set(changes)
     return result
+
+
+def given_keys(config: ConfigDict) -> set[str]:
+    """The keys that came as changes, even where that left them at their defaults."""
+    return vars(config).get("given_keys", set())
 
 
 def _presets() -> dict[str, Path]:

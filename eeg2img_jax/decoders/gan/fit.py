@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from ml_collections import ConfigDict
 
-from eeg2img_jax.config import flatten, override
+from eeg2img_jax.config import given_keys, override
 from eeg2img_jax.config.gan import FROM_SCRATCH, KEYS
 from eeg2img_jax.data.records import Split
 from eeg2img_jax.decoders import DecoderFit, Material
@@ -69,18 +69,25 @@ def check_gan(spec: Spec) -> None:
 
 
 def settle_gan(config: ConfigDict) -> ConfigDict:
-    """Without ResNet's weights, the demo's recipe takes the place of each key that is at its default."""
+    """Without ResNet's weights, the demo's recipe takes the place of each key that was left alone."""
     folder = config.eval.weights
     if config.gan.discriminator != "features" or (
         has_weights(folder, RESNET) if folder else config.eval.pretrained
     ):
         return config
     cause = f"eval.weights has no {RESNET.subfolder}/" if folder else "eval.pretrained is False"
+    # A recipe that was given whole, with its discriminator, is replaced whole.
+    kept = set() if "gan.discriminator" in given_keys(config) else given_keys(config)
+    changes = {
+        f"gan.{name}": value
+        for name, value in FROM_SCRATCH.items()
+        if config.gan[name] == KEYS[name].default and f"gan.{name}" not in kept
+    }
     console.say(
-        f"As {cause}, the GAN trains without ResNet-18, on the demo's recipe. Photographs come out blurred."
+        f"As {cause}, the GAN trains without ResNet-18, on the demo's recipe. Photographs come out blurred. "
+        f"That sets {', '.join(f'{name}={value}' for name, value in changes.items())}."
     )
-    changes = {name: value for name, value in FROM_SCRATCH.items() if config.gan[name] == KEYS[name].default}
-    return override(config, flatten(changes, "gan."))
+    return override(config, changes)
 
 
 def gan_flops(spec: Spec) -> float:

@@ -118,6 +118,7 @@ def gan_update(
 
     fake, backward, statistics = jax.vjp(generate, state.generator.variables["params"], has_aux=True)
     real: Views | Images
+    seen: Any
     if recipe.backbone:  # It is most of the step's cost, so it too runs forward once.
         real = views(batch.backbone, augment(batch.real, real_key), batch.real_stages)
         seen, view_backward = jax.vjp(view, fake)
