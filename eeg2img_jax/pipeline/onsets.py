@@ -55,10 +55,13 @@ def find_timing(outcome: Outcome, held_out: tuple[Labels, Logits] | None) -> Tim
         outcome.spec.config["data"]["trial_start"],
     )
     at_start = bool((windows.start[first] <= max(trial_start, 0) * windows.rate_hz + 1).all())
+    files_are_trials = at_start and len(first) == len(np.unique(windows.recording))
+    # Windows that tile whole files never had an onset, so no new file can be asked for one.
+    tiled = files_are_trials and np.median(counts) > 1
     return Timing(
-        needs_onsets=outcome.spec.paired or _needs_onsets(outcome, held_out),
+        needs_onsets=outcome.spec.paired or (not tiled and _needs_onsets(outcome, held_out)),
         trial_start=None if windows.event_seconds is None else 0.0 - windows.event_seconds,
         trial_seconds=float((int(np.median(counts)) - 1) * step + window) / windows.rate_hz,
-        files_are_trials=at_start and len(first) == len(np.unique(windows.recording)),
+        files_are_trials=files_are_trials,
         ignored_events=windows.handling.unused_events,
     )
