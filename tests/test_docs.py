@@ -8,21 +8,23 @@ import re
 import runpy
 import shlex
 import shutil
+from pathlib import Path
 
+import numpy as np
 import pytest
 from simulated import ROOT, TINY, flags, write_pictures
 
 from eeg2img_jax import cli
 from eeg2img_jax.data.readers import pictures
 from eeg2img_jax.runtime.errors import UserError
+from eeg2img_jax.runtime.files import read_json
 from eeg2img_jax.vision.weights import find_weights
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SHORT = {
     "train": flags(TINY),
     "audit": flags({"data.window": 32, "audit.steps": 0}),
-    # One rate lets the ablations share their compiled steps.
-    "ablate": [*flags(TINY | {"gan.learning_rate": 1e-5}), "--seeds", "1"],
+    "ablate": [*flags(TINY), "--seeds", "1"],
     "score": ["--samples", "4"],
     "live": ["--no-page"],
 }
@@ -43,12 +45,20 @@ def users_folder(tiny_data, tiny_run, tmp_path, monkeypatch):
         shutil.copytree(tiny_run, tmp_path / "runs" / name)
     (tmp_path / "configs").symlink_to(ROOT / "configs")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("eeg2img_jax.ablate.run.finish_job", finished_at_once)  # test_ablate.py trains
     # MNIST needs the network. test_images.py reads it from mock files.
     load = pictures.load_images
     monkeypatch.setattr(
         "eeg2img_jax.pipeline.inputs.load_images",
         lambda source, *rest: load(source.replace("tfds:mnist", "pictures"), *rest),
     )
+
+
+def finished_at_once(job, report):
+    """Each variant's config and data are checked, and one finished run stands in for its training."""
+    label = np.arange(len(job.inputs.windows.classes))
+    np.savez(job.workdir / "samples.npz", label=label, pixels=job.inputs.images[0].pixels[label])
+    return read_json(Path("runs/mine/scores.json"))
 
 
 def run_line(line):
