@@ -189,6 +189,7 @@ def test_copies_and_overlaps_of_noise_hold_no_signal(tmp_path, write, seed):
     assert judged(load_windows(load_config("default", {"data.eeg": tmp_path}).data)).verdict == "no-signal"
 
 
+@pytest.mark.slow
 def test_the_papers_recordings_are_confounded(shared_data):
     config = load_config("default", {"data.eeg": shared_data / "kumar2018" / "Image"})
     found = judged(load_windows(config.data))
@@ -199,6 +200,7 @@ def test_the_papers_recordings_are_confounded(shared_data):
     ("study", "start", "seconds"),
     [("faces", -0.1, 0.9), ("oddball", -0.1, 0.9), ("flicker", 1, 1), ("leds", 2, 3)],
 )
+@pytest.mark.slow
 def test_real_studies_with_a_signal_are_decodable(shared_data, study, start, seconds):
     timing = {"data.trial_start": start, "data.trial_seconds": seconds}
     config = load_config("default", {"data.eeg": shared_data / "studies" / study} | timing)

@@ -11,9 +11,10 @@ import jax
 import numpy as np
 import pytest
 from one_step import stages
-from simulated import ROOT, flags, start, tiny_changes
+from simulated import NETWORK, ROOT, flags, start, tiny_changes, tiny_config
 
 from eeg2img_jax.models import sharding
+from eeg2img_jax.pipeline import train_model
 from eeg2img_jax.runtime import hosts
 from eeg2img_jax.runtime.files import read_json
 from eeg2img_jax.training.loop import stage_functions, stage_seed
@@ -35,6 +36,7 @@ def one_step(data, out, device_count, joins=((),)):
     return {name: np.concatenate(arrays) for name, arrays in groups.items()}
 
 
+@pytest.mark.slow
 def test_one_device_four_devices_and_two_hosts_agree(tiny_data, tmp_path):
     alone, address = one_step(tiny_data, tmp_path / "1.npz", 1), free_address()
     assert {"default gan gradient", "paper gan statistics", "paper encoder statistics"} < set(alone)
@@ -50,22 +52,20 @@ def test_one_device_four_devices_and_two_hosts_agree(tiny_data, tmp_path):
         assert max(errors.values()) < 5e-5, errors
 
 
-def test_two_hosts_resume_from_whichever_holds_the_workdir(tiny_data, tiny_run, tmp_path):
-    shutil.copytree(tiny_run, tmp_path / "1")
-    words = [
-        "--coordinator",
-        free_address(),
-        "--processes",
-        2,
-        *flags(tiny_changes(tiny_data, {"gan.steps": 22})),
-    ]
+@pytest.mark.parametrize("stage", ["encoder", pytest.param("gan", marks=pytest.mark.slow)])
+def test_two_hosts_resume_from_whichever_holds_the_workdir(stage, tiny_data, tmp_path):
+    changes = NETWORK | ({"data.images": ""} if stage == "encoder" else {})
+    alone = train_model(tiny_config(tiny_data, changes), tmp_path / "1")
+    shutil.rmtree(tmp_path / "1" / "checkpoints" / stage / "20")
+    (tmp_path / "1" / "scores.json").unlink()
+    words = ["--coordinator", free_address(), "--processes", 2, *flags(tiny_changes(tiny_data, changes))]
     processes = [start("--workdir", tmp_path / str(index), "--process-id", index, *words) for index in (0, 1)]
     first, second = (process.communicate(timeout=600)[0] for process in processes)
     assert [process.returncode for process in processes] == [0, 0], first + second
-    assert "2 × cpu" in second and "Resuming the gan stage at step 20" in second and "Split" not in first
+    assert "2 × cpu" in second and f"Resuming the {stage} stage at step 10" in second and "Split" not in first
     assert not (tmp_path / "0").exists()
-    together, alone = (read_json(folder / "scores.json") for folder in (tmp_path / "1", tiny_run))
-    assert (together["windows"], together["generator"]["steps"]) == (alone["windows"], 22)
+    together = read_json(tmp_path / "1" / "scores.json")
+    assert together["windows"] == alone["windows"]
     assert together["encoder"]["accuracy"] == pytest.approx(alone["encoder"]["accuracy"], abs=0.1)
 
 

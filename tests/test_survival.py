@@ -244,6 +244,7 @@ def test_an_unused_gpu_is_named(tiny_data, tmp_path, monkeypatch, capfd):
     assert 'pip install "jax[cuda12]"' in capfd.readouterr().err
 
 
+@pytest.mark.slow
 def test_host_memory_is_flat_and_the_step_compiles_once(tiny_data, caplog):
     from one_step import stages
 
