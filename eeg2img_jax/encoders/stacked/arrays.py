@@ -1,8 +1,9 @@
 """Fitting runs on NumPy arrays, which spares it all compilation. The same scoring code runs under JAX."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import jax
 import numpy as np
 
 Tensor = Any  # a NumPy array or a JAX array
@@ -37,10 +38,18 @@ def overlapping_bands(hz: np.ndarray, centres: Sequence[float]) -> np.ndarray:
     return np.maximum(1 - np.abs(place - np.arange(len(apart))[:, None]), 0).astype(np.float32)
 
 
+def each_matrix(function: Callable[[Tensor], Any], matrices: Tensor) -> Any:
+    """On a CPU, JAX hands a batch for LAPACK to its thread pool, which hangs if devices hold every thread."""
+    if isinstance(matrices, np.ndarray) or jax.default_backend() != "cpu":
+        return function(matrices)
+    results = jax.lax.map(function, matrices.reshape(-1, *matrices.shape[-2:]))
+    return jax.tree.map(lambda part: part.reshape(*matrices.shape[:-2], *part.shape[1:]), results)
+
+
 def matrix_power(matrix: Tensor, power: float) -> Tensor:
     """Of symmetric, positive definite matrices."""
     xp = namespace(matrix)
-    values, vectors = xp.linalg.eigh(matrix)
+    values, vectors = each_matrix(xp.linalg.eigh, matrix)
     return (vectors * xp.maximum(values, 1e-8)[..., None, :] ** power) @ vectors.mT
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from eeg2img_jax.encoders.stacked.arrays import (
     Tensor,
     Weights,
+    each_matrix,
     leading_axes,
     matrix_power,
     namespace,
@@ -132,7 +133,7 @@ def _inverse_root(matrix: Tensor) -> Tensor:
 @_inverse_root.defjvp
 def _inverse_root_slope(primals: tuple[Tensor], tangents: tuple[Tensor]) -> tuple[Tensor, Tensor]:
     """Finite where two eigenvalues meet, as they do for flat channels. The slope of eigh is not."""
-    values, vectors = jnp.linalg.eigh(primals[0])
+    values, vectors = each_matrix(jnp.linalg.eigh, primals[0])
     left, right = jnp.sqrt(values)[..., None], jnp.sqrt(values)[..., None, :]
     slope = -(vectors.mT @ tangents[0] @ vectors) / (left * right * (left + right))
     return (vectors / right) @ vectors.mT, vectors @ slope @ vectors.mT
@@ -152,7 +153,7 @@ def _evened(z: Tensor, bands: Tensor) -> Tensor:
     xp, channels = namespace(z), z.shape[1]
     identity = xp.eye(channels, dtype=z.dtype)
     own = (band_covariances(z, bands) + channels * identity) / (bands.sum(1) + channels)[:, None, None]
-    return (2 * xp.linalg.inv(identity + own) @ z[:, None] * bands[:, None]).sum(1)
+    return (2 * each_matrix(xp.linalg.inv, identity + own) @ z[:, None] * bands[:, None]).sum(1)
 
 
 def views_of(front: Weights, x: Tensor) -> Views:

@@ -6,6 +6,7 @@ from eeg2img_jax.encoders.stacked.arrays import (
     Tensor,
     Weights,
     class_means,
+    each_matrix,
     leading_axes,
     matrix_power,
     namespace,
@@ -53,7 +54,7 @@ def tangent(covariance: Tensor, whitener: Tensor) -> Tensor:
     """[windows, bands, entries]: 2(C - 1)/(C + 1), which is log C near the centre, yet bounded."""
     xp, size = namespace(covariance), covariance.shape[-1]
     identity = xp.eye(size, dtype=covariance.dtype)
-    mapped = 2 * identity - 4 * xp.linalg.inv(whitener @ covariance @ whitener + identity)
+    mapped = 2 * identity - 4 * each_matrix(xp.linalg.inv, whitener @ covariance @ whitener + identity)
     row, column = np.triu_indices(size)
     return mapped[..., row, column] * np.where(row == column, 1, 2**0.5).astype(np.float32)
 
