@@ -4,23 +4,22 @@ import argparse
 import math
 import operator
 import os
+import re
 import statistics
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
 import jax
 
-from benchmarks import ours, peer
+from benchmarks import features, ours, peer, peer_feature_gan
 from benchmarks.commands import time_commands, time_whole_run
 from benchmarks.shapes import KUMAR, LARGE, Work
-from eeg2img_jax.config import flatten, load_config, override
-from eeg2img_jax.config.gan import FROM_SCRATCH
-from eeg2img_jax.decoders.gan.fit import gan_step_flops
+from eeg2img_jax.config import load_config, override
 from eeg2img_jax.models.sharding import on_cpu
 from eeg2img_jax.runtime import console
-from eeg2img_jax.training.cost import peak_flops
+from eeg2img_jax.vision.pretrained import Dino, Inception, ResNet
 
 _ROUNDS, _ROUND_SECONDS, _WARM_SECONDS = 5, 1.0, 2.0
 
@@ -28,82 +27,45 @@ _ROUNDS, _ROUND_SECONDS, _WARM_SECONDS = 5, 1.0, 2.0
 class Case(NamedTuple):
     name: str
     ours: Callable[[], Work]
-    peer: Callable[[peer.Mode], Work] | None
-    flops: Callable[[], float] | None = None
-    has_target: bool = False
+    peer: Callable[[peer.Mode], Work]
+    has_target: bool = True
+    steps: int = 1  # in one call of ours; the peer's call takes one
 
 
-def cases() -> Iterator[Case]:
-    width = 32 if on_cpu() else 64
+def cases(weights: str) -> Iterator[Case]:
+    width, steps = 32 if on_cpu() else 64, ours.steps_a_call()
     # AdamW on both sides: PyTorch's Muon works in bfloat16, which most CPUs only emulate.
-    changes = {"gan.width": width, "encoder.optimizer": "adamw"}
-    paper = load_config("paper", changes)
-    # The peer has the GAN that learns from scratch, and networks as encoders.
-    scratch = flatten(FROM_SCRATCH, "gan.") | {"encoder.model": "sourceformer"}
-    default = load_config("default", changes | scratch)
-    large = override(
-        paper,
-        {
-            "gan.width": width // 2,
-            "gan.batch_size": 32,
-            "data.image_size": 128,
-            "encoder.batch_size": 8 if on_cpu() else 64,
-        },
-    )
-    for name, config, shape in (
-        (f"GAN step, paper: width {width}, batch 100", paper, KUMAR),
-        (f"GAN step, demo's recipe: width {width}, batch {default.gan.batch_size}", default, KUMAR),
-        (f"GAN step, paper: 128 px, 40 classes, width {width // 2}, batch 32", large, LARGE),
+    paper = load_config("paper", {"gan.width": width, "encoder.optimizer": "adamw"})
+    default = load_config("default", {"eval.weights": weights})
+    larger = {"data.image_size": 128, "gan.batch_size": 32, "encoder.batch_size": 8 if on_cpu() else 64}
+    large_paper = override(paper, larger | {"gan.width": width // 2})
+    for recipe, config, shape, step in (
+        ("paper", paper, KUMAR, peer.gan_step),
+        ("default", default, KUMAR, peer_feature_gan.gan_step),
+        ("paper", large_paper, LARGE, peer.gan_step),
+        ("default", override(default, larger | {"gan.width": width}), LARGE, peer_feature_gan.gan_step),
     ):
-        flops = partial(gan_step_flops, config, shape.classes)
-        yield Case(
-            name,
-            partial(ours.gan_step, config, shape),
-            partial(peer.gan_step, config, shape),
-            flops,
-            config is paper,
+        size = f"{config.data.image_size} px, {shape.classes} classes"
+        name = f"GAN step, {recipe}: {size}, width {config.gan.width}, batch {config.gan.batch_size}"
+        yield Case(name, partial(ours.gan_step, config, shape), partial(step, config, shape), True, steps)
+    for network, count in ((Inception, 16), (ResNet, 256), (Dino, 32)):
+        count = count if on_cpu() else 2048
+        sides = partial(features.ours, network, count, weights), partial(features.peer, network, count)
+        yield Case(f"Features, {network.release.title}: {count:,} images", *sides)
+    for config, shape in ((paper, KUMAR), (large_paper, LARGE)):
+        name = (
+            f"Encoder step, C-former: {shape.channels} × {shape.samples}, batch {config.encoder.batch_size}"
         )
-    for config, shape in ((paper, KUMAR), (large, LARGE)):
-        size = f"{shape.channels} × {shape.samples}, batch"
-        name = f"Encoder step, C-former: {size} {config.encoder.batch_size}"
-        yield Case(
-            name,
-            partial(ours.encoder_step, config, shape),
-            partial(peer.encoder_step, config, shape),
-            None,
-            config is paper,
+        sides = (partial(side.encoder_step, config, shape) for side in (ours, peer))
+        yield Case(name, *sides, False, steps)
+    sides = (partial(side.classifier_step, paper, KUMAR) for side in (ours, peer))
+    yield Case("Image classifier step", *sides, False, steps)
+    for count, batch_size in ((1, 1), (1000, 50) if on_cpu() else (10_000, 1000)):
+        sides = (
+            partial(side.generation, paper, KUMAR, count=count, batch_size=batch_size)
+            for side in (ours, peer)
         )
-        yield Case(
-            f"Encoder step, sourceformer: {size} {default.encoder.batch_size}",
-            partial(ours.encoder_step, default, shape),
-            None,
-        )
-
-    def ten_in_turn(mode: peer.Mode) -> Work:
-        step = peer.encoder_step(paper, KUMAR, mode)
-        return lambda: [step() for _ in range(10)]
-
-    yield Case(
-        "Ten encoders, one step each",
-        partial(ours.encoder_step, paper, KUMAR, 10),
-        ten_in_turn,
-        None,
-        not on_cpu(),
-    )
-    yield Case(
-        "Classifier step",
-        partial(ours.classifier_step, paper, KUMAR),
-        partial(peer.classifier_step, paper, KUMAR),
-    )
-    for count, batch_size in ((1, 1), (1000, 50)) if on_cpu() else ((1, 1), (1000, 1000), (50_000, 1000)):
-        sizes = {"count": count, "batch_size": batch_size}
-        yield Case(
-            f"Windows to images: {count:,}",
-            partial(ours.generation, paper, KUMAR, **sizes),
-            partial(peer.generation, paper, KUMAR, **sizes),
-            None,
-            count == (1 if on_cpu() else 50_000),
-        )
+        yield Case(f"Windows to images: {count:,}", *sides, False)
 
 
 def seconds_a_call(work: Work, calls: int) -> float:
@@ -132,15 +94,23 @@ def medians(works: list[Work]) -> list[float]:
     return [statistics.median(column) for column in zip(*rounds, strict=True)]
 
 
-def time_steps(chosen: Callable[[Case], bool]) -> None:
-    print("| Work | Ours, ms | Eager, ms | Tuned, ms | Against eager | Against tuned | Floor, ms |")
+def time_steps(chosen: Iterable[Case], compiled: bool) -> None:
+    print("| Work | Ours, ms | Eager, ms | Tuned, ms | Compiled, ms | Against eager | Against the best |")
     print("|---|--:|--:|--:|--:|--:|--:|")
-    for case in filter(chosen, cases()):
-        peers = [case.peer(peer.Mode(tuned)) for tuned in (False, True)] if case.peer else []
-        own, *others = medians([case.ours(), *peers])
-        cells = [f"{1000 * other:,.1f}" for other in others] + [f"{other / own:.2f}×" for other in others]
-        floor = f"{1000 * case.flops() / peak_flops():,.1f}" if case.flops else ""
-        print(f"| {' | '.join([case.name, f'{1000 * own:,.1f}', *(cells or [''] * 4), floor])} |", flush=True)
+    modes = [
+        peer.Mode(tuned=False),
+        peer.Mode(tuned=True),
+        *[peer.Mode(tuned=True, compiled=True)] * compiled,
+    ]
+    for case in chosen:
+        own, *others = medians([case.ours(), *map(case.peer, modes)])
+        own /= case.steps
+        times = [f"{1000 * seconds:,.{1 if on_cpu() else 2}f}" for seconds in (own, *others)] + [""] * (
+            not compiled
+        )
+        ratios = (f"{other / own:.2f}×" for other in (others[0], min(others)))
+        print(f"| {' | '.join([case.name, *times, *ratios])} |", flush=True)
+        jax.clear_caches()
 
 
 def time_share_of_steps() -> None:
@@ -149,7 +119,10 @@ def time_share_of_steps() -> None:
         changes |= {"data.image_size": 32, "gan.width": 32, "encoder.steps": 100, "classifier.steps": 100}
     config, gan_steps = load_config("paper", changes), 300 if on_cpu() else 40_000
     each = medians([make(config, KUMAR) for make in (ours.encoder_step, ours.classifier_step, ours.gan_step)])
-    bare = sum(map(operator.mul, each, (config.encoder.steps, config.classifier.steps, gan_steps)))
+    bare = (
+        sum(map(operator.mul, each, (config.encoder.steps, config.classifier.steps, gan_steps)))
+        / ours.steps_a_call()
+    )
     whole = time_whole_run(tuple(f"{name}={value}" for name, value in changes.items()), gan_steps)
     print(f"\nA warm run with {gan_steps:,} GAN steps takes {whole:.0f} s, {bare / whole:.0%} in bare steps.")
 
@@ -158,7 +131,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help="any of steps, run and commands (default: all)")
     parser.add_argument("--targets", action="store_true", help="of the steps, only those with a target")
-    parser.add_argument("--only", default="", help="of the steps, only those whose name holds this text")
+    parser.add_argument("--only", default="", help="of the steps, only those whose name matches this pattern")
+    parser.add_argument(
+        "--no-compile", action="store_true", help="leave out torch.compile, which takes minutes"
+    )
+    parser.add_argument(
+        "--weights", default="", help="a folder with the pretrained networks, for use offline"
+    )
     args = parser.parse_args()
     parts = args.parts or ("steps", "run", "commands")
     # PyTorch and the commands need room on the same GPU.
@@ -167,7 +146,8 @@ def main() -> None:
     print(f"jax {jax.__version__} on {jax.devices()[0].device_kind}")
     print(f"torch {peer.torch.__version__} on {peer.DEVICE}\n")
     if "steps" in parts:
-        time_steps(lambda case: args.only in case.name and (case.has_target or not args.targets))
+        named = (case for case in cases(args.weights) if re.search(args.only, case.name))
+        time_steps((case for case in named if case.has_target or not args.targets), not args.no_compile)
     if "run" in parts:
         time_share_of_steps()
     if "commands" in parts:

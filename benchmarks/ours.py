@@ -18,29 +18,32 @@ from eeg2img_jax.encoders import build_encoder
 from eeg2img_jax.encoders.stage import encoder_stage
 from eeg2img_jax.models.classifiers import ImageClassifier
 from eeg2img_jax.models.layers import to_pixels
+from eeg2img_jax.models.sharding import on_cpu
 from eeg2img_jax.runtime import devices
 from eeg2img_jax.saved import functions
 from eeg2img_jax.saved.model import Model
 from eeg2img_jax.training.classifier import classifier_stage
-from eeg2img_jax.training.loop import Stage, stage_functions, stage_seed
+from eeg2img_jax.training.loop import Observer, Stage, stage_functions, stage_runner, stage_seed
 
 
-def stepping(stage: Stage, together: int = 0) -> Work:
-    """`together` fits share each step through `vmap`."""
-    start, advance = stage_functions(stage)
+def stepping(stage: Stage) -> Work:
+    """`steps_a_call()` steps, as the training loop takes them."""
     seed = stage_seed(0, stage.name)
-    if together:
-        start, advance = jax.vmap(start), jax.vmap(advance, (0, None))
-        seed = np.stack([stage_seed(index, stage.name) for index in range(together)])
-    carry, data = devices.replicate((jax.jit(start)(seed), stage.source.data))
-    advance = devices.sharded(advance, donate_first=True)
+    carry, done = devices.replicate(jax.jit(stage_functions(stage)[0])(seed)), 0
+    run = stage_runner(stage, seed, from_host=False)
 
-    def step() -> Any:
-        nonlocal carry
-        carry = advance(carry, data)
+    def steps() -> Any:
+        nonlocal carry, done
+        stop = done + steps_a_call()
+        while done < stop:
+            carry, done = run(carry, done, stop)
         return carry.step
 
-    return step
+    return steps
+
+
+def steps_a_call() -> int:
+    return 1 if on_cpu() else Observer.log_every
 
 
 def _images(config: ConfigDict, shape: Shape) -> ImageSet:
@@ -57,9 +60,9 @@ def gan_step(config: ConfigDict, shape: Shape) -> Work:
     return stepping(gan_stage(config, conditions, conditions, images, classifier))
 
 
-def encoder_step(config: ConfigDict, shape: Shape, together: int = 0) -> Work:
+def encoder_step(config: ConfigDict, shape: Shape) -> Work:
     windows = load_windows(override(config, {"data.window": shape.samples}).data, random_trials(shape, 999))
-    return stepping(encoder_stage(config, windows, make_split(windows, "recording", 0)), together)
+    return stepping(encoder_stage(config, windows, make_split(windows, "recording", 0)))
 
 
 def classifier_step(config: ConfigDict, shape: Shape) -> Work:

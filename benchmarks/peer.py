@@ -1,13 +1,14 @@
 """The work that we time, in PyTorch. Each function gives a call that does it once.
 
-Eager is float32. Tuned adds channels-last and fused Adam, and on a GPU bfloat16, `torch.compile` and a
-CUDA graph. On a CPU it stays float32, as we do: most CPUs only emulate bfloat16.
+Eager is float32. Tuned adds channels-last, fused Adam, bfloat16 where the hardware has it, and on a GPU a
+CUDA graph. It is timed with and without `torch.compile`.
 """
 
 from collections.abc import Callable
 from typing import Any
 
 import torch
+import torch._inductor.config
 from ml_collections import ConfigDict
 from torch import Tensor, nn
 from torch.nn import functional
@@ -17,6 +18,8 @@ from benchmarks.shapes import Shape, Work
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 torch.backends.cudnn.benchmark = True
+torch._dynamo.config.recompile_limit = 64  # one function serves many cases
+_HAS_BFLOAT16 = DEVICE == "cuda" or torch.cpu._is_avx512_bf16_supported()
 
 
 def wait() -> None:
@@ -25,8 +28,9 @@ def wait() -> None:
 
 
 class Mode:
-    def __init__(self, tuned: bool) -> None:
-        self.tuned, self.tuned_gpu = tuned, tuned and DEVICE == "cuda"
+    def __init__(self, tuned: bool, compiled: bool = False) -> None:
+        self.tuned, self.compiled, self.tuned_gpu = tuned, compiled, tuned and DEVICE == "cuda"
+        self.dtype = torch.bfloat16 if tuned and _HAS_BFLOAT16 else torch.float32
         self.layout = torch.channels_last if tuned else torch.contiguous_format
 
     def place(self, module: nn.Module) -> Any:
@@ -38,10 +42,13 @@ class Mode:
             module.parameters(), 1e-4, (0.5, 0.999), weight_decay=weight_decay, **options
         )
 
-    def forward(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        if not self.tuned_gpu:
+    def forward(self, function: Callable[..., Any], frozen: bool = False) -> Callable[..., Any]:
+        if self.compiled:
+            function = torch.compile(function, dynamic=False)
+            function = torch._inductor.config.patch(freezing=frozen)(function)
+        if self.dtype == torch.float32:
             return function
-        return torch.autocast(DEVICE, torch.bfloat16, cache_enabled=False)(torch.compile(function))
+        return torch.autocast(DEVICE, self.dtype, cache_enabled=False)(function)
 
     def replayed(self, work: Work) -> Work:
         if not self.tuned_gpu:
@@ -58,16 +65,16 @@ class Mode:
 
     def images(self, size: int) -> Callable[[int], Tensor]:
         pixels = torch.randint(256, (256, size, size, 3), dtype=torch.uint8, device=DEVICE)
-        return lambda count: (pixels[_rows(256, count)].permute(0, 3, 1, 2) / 127.5 - 1).contiguous(
+        return lambda count: (pixels[rows_among(256, count)].permute(0, 3, 1, 2) / 127.5 - 1).contiguous(
             memory_format=self.layout
         )
 
 
-def _rows(among: int, count: int) -> Tensor:
+def rows_among(among: int, count: int) -> Tensor:
     return torch.randint(among, (count,), device=DEVICE)
 
 
-def _descend(optimizer: torch.optim.Optimizer, loss: Tensor) -> None:
+def descend(optimizer: torch.optim.Optimizer, loss: Tensor) -> None:
     optimizer.zero_grad()
     loss.backward()
     optimizer.step()
@@ -86,64 +93,39 @@ def _augment(x: Tensor) -> Tensor:
 
 
 def gan_step(config: ConfigDict, shape: Shape, mode: Mode) -> Work:
-    gan, size, projection = config.gan, config.data.image_size, config.gan.discriminator == "projection"
-    generator = mode.place(networks.generator(config, 100))
-    discriminator = mode.place(
-        networks.discriminator(gan.width, size, 1 + projection * shape.classes, projection)
-    )
+    """The paper's."""
+    gan, size = config.gan, config.data.image_size
+    generator = mode.place(networks.generator(100, gan.width, size))
+    discriminator = mode.place(networks.discriminator(gan.width, size))
     features, head = (
         mode.place(part).eval().requires_grad_(False) for part in networks.classifier(size, shape.classes)
     )
     generator_adam, discriminator_adam = mode.adam(generator), mode.adam(discriminator)
-    weights = list(generator.parameters())
-    average = [weight.detach().clone() for weight in weights]
-    codes, labels, real_images = (
-        torch.randn(999, 100, device=DEVICE),
-        _rows(shape.classes, 999),
-        mode.images(size),
-    )
+    codes, labels = torch.randn(999, 100, device=DEVICE), rows_among(shape.classes, 999)
+    real_images, generate = mode.images(size), mode.forward(generator)
     real_features = torch.rand(256, 64, device=DEVICE)  # computed once, as ours are
 
-    augmented = _augment if gan.augment else nn.Identity()
-
-    def realness(images: Tensor, label: Tensor) -> Tensor:
-        logits = discriminator(images).float()
-        return logits[:, 0] + logits.gather(1, label[:, None] + 1)[:, 0] if projection else logits[:, 0]
+    @mode.forward
+    def discriminator_loss(real: Tensor, fake: Tensor) -> Tensor:
+        on_real, on_fake = discriminator(real).float(), discriminator(fake).float()
+        return (functional.softplus(-on_real) + functional.softplus(on_fake)).mean()
 
     @mode.forward
-    def discriminator_loss(real: Tensor, fake: Tensor, label: Tensor) -> Tensor:
+    def generator_loss(fake: Tensor, label: Tensor, wanted: Tensor) -> Tensor:
+        seen = features(fake)
         return (
-            functional.softplus(-realness(augmented(real), label))
-            + functional.softplus(realness(augmented(fake), label))
-        ).mean()
-
-    @mode.forward
-    def generator_loss(fake: Tensor, real: Tensor, label: Tensor, wanted: Tensor) -> Tensor:
-        shown = augmented(fake)
-        loss = functional.softplus(-realness(shown, label)).mean()
-        if gan.anchor_weight:
-            loss = loss + gan.anchor_weight * (fake - real)[::2].abs().mean()
-        if gan.class_weight or gan.perceptual_weight:
-            seen = features(shown)
-            loss = loss + gan.class_weight * functional.cross_entropy(head(seen).float(), label)
-            loss = loss + gan.perceptual_weight * (seen - wanted).abs().float().mean()
-        return loss
-
-    generate = mode.forward(generator)
+            functional.softplus(-discriminator(fake).float()).mean()
+            + gan.class_weight * functional.cross_entropy(head(seen).float(), label)
+            + gan.perceptual_weight * (seen - wanted).abs().float().mean()
+        )
 
     def step() -> None:
-        rows, noise = _rows(999, gan.batch_size), torch.randn(gan.batch_size, gan.noise_dim, device=DEVICE)
-        fake = generate(torch.cat([codes[rows], noise], 1))
-        real = real_images(len(rows))
-        _descend(discriminator_adam, discriminator_loss(real, fake.detach(), labels[rows]))
+        rows = rows_among(999, gan.batch_size)
+        fake = generate(codes[rows])
+        descend(discriminator_adam, discriminator_loss(real_images(len(rows)), fake.detach()))
         discriminator.requires_grad_(False)
-        _descend(
-            generator_adam, generator_loss(fake, real, labels[rows], real_features[_rows(256, len(rows))])
-        )
+        descend(generator_adam, generator_loss(fake, labels[rows], real_features[rows_among(256, len(rows))]))
         discriminator.requires_grad_(True)
-        if gan.average_decay:
-            with torch.no_grad():
-                torch._foreach_lerp_(average, weights, 1 - gan.average_decay)
 
     return mode.replayed(step)
 
@@ -155,7 +137,7 @@ def _classification_step(
 
     def step() -> None:
         logits = logits_of_a_batch().float()
-        _descend(optimizer, functional.cross_entropy(logits, _rows(classes, len(logits))))
+        descend(optimizer, functional.cross_entropy(logits, rows_among(classes, len(logits))))
 
     return mode.replayed(step)
 
@@ -164,7 +146,7 @@ def encoder_step(config: ConfigDict, shape: Shape, mode: Mode) -> Work:
     network = mode.place(networks.CFormer(config.encoder, *shape))
     windows, forward = torch.randn(999, *shape[:2], device=DEVICE), mode.forward(network)
     return _classification_step(
-        network, lambda: forward(windows[_rows(999, config.encoder.batch_size)])[1], shape.classes, mode
+        network, lambda: forward(windows[rows_among(999, config.encoder.batch_size)])[1], shape.classes, mode
     )
 
 
@@ -179,11 +161,15 @@ def classifier_step(config: ConfigDict, shape: Shape, mode: Mode) -> Work:
 def generation(config: ConfigDict, shape: Shape, mode: Mode, count: int, batch_size: int) -> Work:
     """From windows on the host to bytes on the host."""
     encoder = mode.place(networks.CFormer(config.encoder, *shape)).eval()
-    generator = mode.place(networks.generator(config, config.encoder.code_size)).eval()
+    generator = mode.place(
+        networks.generator(config.encoder.code_size, config.gan.width, config.data.image_size)
+    ).eval()
     windows = torch.randn(count, *shape[:2])
-    draw = mode.forward(lambda x: ((generator(encoder(x)[0]).float() + 1) * 127.5).round().to(torch.uint8))
+    draw = mode.forward(
+        lambda x: ((generator(encoder(x)[0]).float() + 1) * 127.5).round().to(torch.uint8), True
+    )
 
-    @torch.inference_mode()
+    @torch.no_grad()
     def work() -> Tensor:
         return torch.cat([draw(batch.to(DEVICE)).cpu() for batch in windows.split(batch_size)])
 

@@ -1,6 +1,5 @@
 """Our networks in PyTorch, in the plain form in which research code writes them."""
 
-import torch
 from ml_collections import ConfigDict
 from torch import Tensor, nn
 from torch.nn import functional
@@ -12,7 +11,7 @@ def _upsample(inputs: int, outputs: int, bias: bool) -> list[nn.Module]:
     return [nn.Upsample(scale_factor=2), nn.Conv2d(inputs, outputs, 3, padding=1, bias=bias)]
 
 
-def paper_generator(inputs: int, width: int, size: int) -> nn.Module:
+def generator(inputs: int, width: int, size: int) -> nn.Module:
     widths = level_widths(width, size)
     layers = [nn.Linear(inputs, 16 * widths[0], bias=False), nn.Unflatten(1, (widths[0], 4, 4))]
     for before, after in zip(widths, [*widths[1:], 3], strict=True):
@@ -20,41 +19,11 @@ def paper_generator(inputs: int, width: int, size: int) -> nn.Module:
     return nn.Sequential(*layers, nn.Tanh())
 
 
-class ModulatedGenerator(nn.Module):
-    def __init__(self, inputs: int, noise_dim: int, width: int, size: int) -> None:
-        super().__init__()
-        widths, style, self.condition = level_widths(width, size), 64 + noise_dim, inputs - noise_dim
-        self.embed, self.first = nn.Linear(self.condition, 64), nn.Linear(style, 16 * widths[0], bias=False)
-        self.norms = nn.ModuleList(nn.BatchNorm2d(count, affine=False) for count in widths)
-        self.styles = nn.ModuleList(nn.Linear(style, 2 * count) for count in widths)
-        pairs = zip(widths, [*widths[1:], 3], strict=True)
-        self.ups = nn.ModuleList(
-            nn.Sequential(*_upsample(before, after, after == 3)) for before, after in pairs
-        )
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        embedded = functional.leaky_relu(self.embed(inputs[:, : self.condition]), 0.2)
-        style = torch.cat([embedded, inputs[:, self.condition :]], 1)
-        x = self.first(style).unflatten(1, (-1, 4, 4))
-        for norm, to_style, up in zip(self.norms, self.styles, self.ups, strict=True):
-            gain, shift = to_style(style)[..., None, None].chunk(2, 1)
-            x = up(functional.leaky_relu_(torch.addcmul(shift, norm(x), 1 + gain), 0.2))
-        return x.tanh()
-
-
-def generator(config: ConfigDict, condition: int) -> nn.Module:
-    gan, inputs = config.gan, condition + config.gan.noise_dim
-    if gan.generator == "paper":
-        return paper_generator(inputs, gan.width, config.data.image_size)
-    return ModulatedGenerator(inputs, gan.noise_dim, gan.width, config.data.image_size)
-
-
-def discriminator(width: int, size: int, outputs: int, normalise: bool) -> nn.Module:
+def discriminator(width: int, size: int) -> nn.Module:
     widths, layers = level_widths(width, size)[::-1], []
     for before, after in zip([3, *widths], widths, strict=False):
-        norm = [nn.BatchNorm2d(after)] if normalise and layers else []
-        layers += [nn.Conv2d(before, after, 4, 2, 1, bias=not norm), *norm, nn.LeakyReLU(0.2, inplace=True)]
-    return nn.Sequential(*layers, nn.Conv2d(widths[-1], outputs, 4), nn.Flatten())
+        layers += [nn.Conv2d(before, after, 4, 2, 1), nn.LeakyReLU(0.2, inplace=True)]
+    return nn.Sequential(*layers, nn.Conv2d(widths[-1], 1, 4), nn.Flatten())
 
 
 def classifier(size: int, classes: int) -> tuple[nn.Module, nn.Module]:

@@ -4,6 +4,11 @@ from eeg2img_jax.config.key import Key
 
 KEYS = {
     "seed": Key(0, "The one source of randomness.", most=2**31 - 1),
+    "dtype": Key(
+        "auto",
+        "Type of the activations in training. `auto` is float32 on a CPU and bfloat16 elsewhere.",
+        ("auto", "float32", "bfloat16"),
+    ),
     "checkpoint_every": Key(0, "Steps between checkpoints. 0 saves every two minutes."),
     "log_every": Key(50, "Steps between lines of `metrics.jsonl`.", least=1),
     "feed_from_host": Key(

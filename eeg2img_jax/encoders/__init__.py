@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import flax.linen as nn
+import jax
 import numpy as np
 from jaxtyping import Array, Float, Int
 
@@ -50,6 +51,13 @@ def encoder_of(spec: Spec) -> Encoder:
 
         return OWN
     return ENCODERS[spec.config["encoder"]["model"]].load()
+
+
+def apply_encoder(spec: Spec, params: Params, eeg_uv: Eeg, person: Person) -> CodesAndLogits:
+    # By default accelerators multiply with too few bits for EEG beside its drift, and would answer otherwise.
+    with jax.default_matmul_precision("highest"):
+        codes, logits = encoder_of(spec).apply(spec, params, eeg_uv, person)
+    return codes.astype(np.float32), logits.astype(np.float32)
 
 
 def spec_for(config: dict[str, Any], windows: Windows, own_encoder: nn.Module | None = None) -> Spec:

@@ -2,6 +2,7 @@
 
 import flax.linen as nn
 import jax.numpy as jnp
+from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
 from eeg2img_jax.encoders.parts import AttentionBlock, Sequence, convolve_in_time, in_groups
@@ -23,13 +24,14 @@ class CFormer(nn.Module):
 
     width: int
     depth: int
+    dtype: DTypeLike = jnp.float32
 
     @nn.compact
     def __call__(self, x: Signal, train: bool) -> Float[Array, "batch features"]:
         temporal = self.param("temporal", scaled_normal(), (_TAPS, self.width))
         spatial = self.param("spatial", scaled_normal(), (x.shape[1], self.width, self.width))
-        steps = nn.relu(BatchNorm()(temporal_then_spatial(x, temporal, spatial), train))
+        steps = nn.relu(BatchNorm()(temporal_then_spatial(x.astype(self.dtype), temporal, spatial), train))
         tokens = in_groups(steps, min(_STEPS_A_TOKEN, steps.shape[1] // 2)).mean(2)
         for _ in range(self.depth):
-            tokens = AttentionBlock(_HEADS)(tokens)
+            tokens = AttentionBlock(_HEADS, dtype=self.dtype)(tokens)
         return tokens.reshape(len(x), -1)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import flax.linen as nn
 import jax.numpy as jnp
 import numpy as np
+from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
 from eeg2img_jax.data.records import Split, Windows
@@ -31,17 +32,20 @@ class NetworkEncoder(nn.Module):
     classes: int
     # Training preprocesses its windows once, not at each step. The weights are the same either way.
     takes_preprocessed: bool = False
+    dtype: DTypeLike = jnp.float32
 
     @nn.compact
     def __call__(
         self, x: Signal, train: bool = False
     ) -> tuple[Float[Array, "batch code"], Float[Array, "batch classes"]]:
         x = x if self.takes_preprocessed else self.preprocess(jnp.asarray(x, jnp.float32))
-        hidden = nn.gelu(dense(self.code_size, name="code")(self.body(x, train)).astype(jnp.float32))
+        hidden = nn.gelu(
+            dense(self.code_size, name="code", dtype=self.dtype)(self.body(x, train)).astype(jnp.float32)
+        )
         # Mean 0 and deviation 1 within each code, like the noise that a generator usually gets.
         normalise = nn.LayerNorm(1e-5, use_bias=False, use_scale=False, use_fast_variance=False)
         code = normalise(hidden) if self.code_size > 2 else hidden
-        return code, dense(self.classes, gain=0.1, name="logits")(code).astype(jnp.float32)
+        return code, dense(self.classes, gain=0.1, name="logits", dtype=self.dtype)(code).astype(jnp.float32)
 
 
 def module_of(spec: Spec) -> nn.Module:

@@ -1,8 +1,9 @@
-"""The default encoder: attention over learned sources."""
+"""Attention over learned sources."""
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
 from eeg2img_jax.encoders.parts import AttentionBlock, Sequence, convolve_in_time
@@ -38,14 +39,16 @@ class SourceFormer(nn.Module):
 
     width: int
     depth: int
+    dtype: DTypeLike = jnp.float32
 
     @nn.compact
     def __call__(self, views: Float[Array, "batch 2 channels samples"], train: bool) -> Array:
+        views = views.astype(self.dtype)
         waveforms = Sources(_WAVEFORM_SOURCES, name="waveform")(views[:, 0]).swapaxes(1, 2)
         waveforms *= jax.lax.rsqrt(jnp.square(waveforms).mean(-1, keepdims=True) + 1e-6)
-        tokens = dense(self.width, gain=0.3, name="templates")(waveforms)
+        tokens = dense(self.width, gain=0.3, name="templates", dtype=self.dtype)(waveforms)
         for _ in range(self.depth):
-            tokens = AttentionBlock(_HEADS)(tokens)
+            tokens = AttentionBlock(_HEADS, dtype=self.dtype)(tokens)
         pooled = (jax.nn.softmax(tokens.astype(jnp.float32), 1) * tokens).sum(1)
 
         power = jnp.square(Sources(_POWER_SOURCES, name="power")(views[:, 1])).mean(1)

@@ -15,7 +15,7 @@ from eeg2img_jax.data.records import Split, Windows
 from eeg2img_jax.encoders import build_encoder
 from eeg2img_jax.encoders.networks import NetworkEncoder
 from eeg2img_jax.models.augment.eeg import augment
-from eeg2img_jax.models.sharding import example_keys
+from eeg2img_jax.models.sharding import example_keys, training_dtype
 from eeg2img_jax.runtime import devices
 from eeg2img_jax.training.loop import Stage, Variables
 from eeg2img_jax.training.supervised import Examples, adamw, classification_stage, plain_batch
@@ -80,7 +80,8 @@ def encoder_stage(
         module = build_encoder(settings, classes)
         assert isinstance(module, NetworkEncoder)
         inputs, fitted = _preprocessed(module, windows, split)
-        network = module.clone(takes_preprocessed=True)
+        dtype = training_dtype(config.dtype)
+        network = module.clone(takes_preprocessed=True, dtype=dtype, body=module.body.clone(dtype=dtype))
         if settings.augment:
             make_batch = partial(
                 _augmented_batch, classes=classes, strength=settings.augment, rate_hz=windows.rate_hz

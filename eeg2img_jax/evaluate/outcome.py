@@ -5,13 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float, Int
 
 from eeg2img_jax.data.records import ImageSet, Split, Windows
 from eeg2img_jax.decoders import DecoderFit
-from eeg2img_jax.encoders import EncoderFit, encoder_of
+from eeg2img_jax.encoders import EncoderFit, apply_encoder
 from eeg2img_jax.runtime import devices
 from eeg2img_jax.training.fit import Params, Spec
 from eeg2img_jax.training.trainer import Trainer
@@ -69,8 +68,4 @@ def outputs_of(
 
 @functools.lru_cache(maxsize=1)  # the same function again is not compiled again
 def _applied(spec: Spec) -> Callable[..., Any]:
-    def apply(params: Params, eeg_uv: Any, person: Any) -> Any:
-        outputs = encoder_of(spec).apply(spec, params, eeg_uv, person)
-        return tuple(part.astype(jnp.float32) for part in outputs)
-
-    return apply
+    return functools.partial(apply_encoder, spec)

@@ -1,4 +1,7 @@
-"""The layers that all networks are made of. A fast form lives here, behind the plain name."""
+"""The layers that all networks are made of. A fast form lives here, behind the plain name.
+
+A `dtype` is that of activations. Weights and statistics are float32.
+"""
 
 import math
 from collections.abc import Sequence
@@ -8,6 +11,7 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.typing import DTypeLike
 from jaxtyping import Array, Float, PRNGKeyArray, UInt8
 
 from eeg2img_jax.models import sharding
@@ -25,7 +29,7 @@ def scaled_normal(gain: float = 1.0) -> Any:
 
 
 def dense(features: int, gain: float = 1.0, **options: Any) -> nn.Dense:
-    return nn.Dense(features, dtype=sharding.compute_dtype(), kernel_init=scaled_normal(gain), **options)
+    return nn.Dense(features, kernel_init=scaled_normal(gain), **options)
 
 
 class SpectralDense(nn.Module):
@@ -35,6 +39,7 @@ class SpectralDense(nn.Module):
     """
 
     features: int
+    dtype: DTypeLike = jnp.float32
 
     @nn.compact
     def __call__(self, x: Array) -> Array:
@@ -47,9 +52,8 @@ class SpectralDense(nn.Module):
         largest = jnp.linalg.norm(stretched)
         if self.is_mutable_collection("spectral"):
             right.value = jax.lax.stop_gradient(stretched / largest)
-        dtype = sharding.compute_dtype()
-        rows = x.reshape(-1, len(kernel)).astype(dtype) @ kernel.astype(dtype)
-        return (rows / largest + bias).astype(dtype).reshape(*x.shape[:-1], -1)
+        rows = x.reshape(-1, len(kernel)).astype(self.dtype) @ kernel.astype(self.dtype)
+        return (rows / largest + bias).astype(self.dtype).reshape(*x.shape[:-1], -1)
 
 
 class Conv(nn.Module):
@@ -60,6 +64,7 @@ class Conv(nn.Module):
     stride: int = 1
     use_bias: bool = True
     gain: float = 1.0
+    dtype: DTypeLike = jnp.float32
 
     def apply_kernel(self, x: Images, kernel: Array) -> Images:
         return convolve(x, kernel.astype(x.dtype), self.stride)
@@ -68,7 +73,7 @@ class Conv(nn.Module):
     def __call__(self, x: Images) -> Images:
         shape = (self.size, self.size, x.shape[-1], self.features)
         kernel = self.param("kernel", scaled_normal(self.gain), shape)
-        y = self.apply_kernel(x.astype(sharding.compute_dtype()), kernel)
+        y = self.apply_kernel(x.astype(self.dtype), kernel)
         if self.use_bias:
             y += self.param("bias", nn.initializers.zeros, (self.features,)).astype(y.dtype)
         return y

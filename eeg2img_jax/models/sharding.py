@@ -16,9 +16,9 @@ def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
 
 
-def compute_dtype() -> Any:
-    """The type of activations. Weights, statistics and losses are float32 everywhere."""
-    return jnp.float32 if on_cpu() else jnp.bfloat16
+def training_dtype(name: str = "auto") -> Any:
+    """The type of activations, from the value of the key `dtype`."""
+    return jnp.dtype(name if name != "auto" else "float32" if on_cpu() else "bfloat16")
 
 
 def shard_count() -> int:

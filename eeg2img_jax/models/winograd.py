@@ -23,7 +23,7 @@ Transformed = Float[Array, "points tiles features"]
 def pays(x: Array, kernel: Array, stride: int) -> bool:
     """Whether this form fits, and saves more than its transforms and its longer compilation cost."""
     (batch, height, width, inputs), side = x.shape, TILE * stride
-    if stride > 2 or len(kernel) != stride + 2 or height % side or width % side:
+    if x.dtype != jnp.float32 or stride > 2 or len(kernel) != stride + 2 or height % side or width % side:
         return False
     return inputs >= 32 and batch * height * width // side**2 >= max(inputs // 4, 16)
 
@@ -59,7 +59,9 @@ def _to_tiles(x: Array, matrix: np.ndarray, stride: int) -> Transformed:
 
 def moved(x: Array, by: int, axis: int) -> Array:
     """Shifted along `axis`, with zeros coming in."""
-    return lax.pad(x, 0.0, [(by, -by, 0) if index == axis else (0, 0, 0) for index in range(x.ndim)])
+    return lax.pad(
+        x, jnp.zeros((), x.dtype), [(by, -by, 0) if index == axis else (0, 0, 0) for index in range(x.ndim)]
+    )
 
 
 def _from_tiles(y: Transformed, matrix: np.ndarray, stride: int, shape: tuple[int, ...]) -> Array:

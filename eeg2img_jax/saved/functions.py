@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, Int, UInt8
 
-from eeg2img_jax.encoders import encoder_of
+from eeg2img_jax.encoders import apply_encoder
 from eeg2img_jax.models.layers import to_pixels
 from eeg2img_jax.runtime.errors import UserError
 from eeg2img_jax.saved.model import Model, Params
@@ -25,8 +25,8 @@ def codes_and_logits(
             f"Give µV at {model.rate_hz:g} Hz, with channels in the order of model.channels."
         )
     people = jnp.broadcast_to(person, eeg.shape[:-2]).ravel()
-    outputs = encoder_of(model).apply(model, params["encoder"], eeg.reshape(-1, *shape), people)
-    codes, logits = (part.astype(jnp.float32).reshape(*eeg.shape[:-2], part.shape[-1]) for part in outputs)
+    outputs = apply_encoder(model, params["encoder"], eeg.reshape(-1, *shape), people)
+    codes, logits = (part.reshape(*eeg.shape[:-2], part.shape[-1]) for part in outputs)
     return codes, logits / params.get("calibration", {}).get("temperature", 1)
 
 

@@ -11,6 +11,7 @@ from eeg2img_jax.data.records import ImageSet
 from eeg2img_jax.models.augment.images import differentiable_augment
 from eeg2img_jax.models.classifiers import ImageClassifier
 from eeg2img_jax.models.layers import from_pixels
+from eeg2img_jax.models.sharding import training_dtype
 from eeg2img_jax.runtime import devices
 from eeg2img_jax.training.fit import Fit
 from eeg2img_jax.training.loop import Stage, Variables
@@ -31,7 +32,7 @@ def classifier_stage(config: ConfigDict, name: str, module: nn.Module, images: I
     settings = config.classifier
     return classification_stage(
         name,
-        module,
+        module.clone(dtype=training_dtype(config.dtype)),
         images.pixels,
         images.label,
         train=np.arange(len(images)),

@@ -24,7 +24,7 @@ def forward_flops(module: nn.Module, *examples: np.ndarray) -> float:
 def peak_flops() -> float:
     """All local devices' speed on a large matrix product."""
     side, seconds = 1024 if sharding.on_cpu() else 8192, []
-    matrix = devices.replicate(np.ones((side, side), sharding.compute_dtype()))
+    matrix = devices.replicate(np.ones((side, side), sharding.training_dtype()))
     square = devices.sharded(lambda x: x @ x)
     for _ in range(6):
         started = time.perf_counter()

@@ -132,7 +132,7 @@ def _validate(stage: Stage, carry: Carry, progress: Progress, step: int) -> Row:
     return {f"validation_{name}": value for name, value in figures.items()}
 
 
-def _runner(
+def stage_runner(
     stage: Stage, seed: np.ndarray, from_host: bool
 ) -> Callable[[Carry, int, int], tuple[Carry, int]]:
     """(carry, steps done, the step to stop at) -> carry, steps done. It may stop sooner."""
@@ -175,7 +175,7 @@ def run_stage(stage: Stage, seed: int, observer: Observer | None = None, from_ho
         return progress
 
     carry, step = devices.replicate(progress.carry), done
-    run = _runner(stage, raw_seed, from_host or not fits_a_device(stage.source))
+    run = stage_runner(stage, raw_seed, from_host or not fits_a_device(stage.source))
     periods = observer.log_every, observer.checkpoint_every, stage.evaluate_every * bool(stage.evaluate)
     with console.progress(stage.name, stage.steps, "step", done) as bar:
         while (before := step) < stage.steps:

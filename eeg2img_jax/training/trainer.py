@@ -37,7 +37,10 @@ class Trainer:
     def _keeper(self, stage: Stage, causes: tuple[object, ...], workdir: Path) -> Keeper:
         config, folder = self.config, workdir / "checkpoints" / stage.name
         if self.shared and causes:
-            folder = self.shared / f"{stage.name}-{content_hash(config.seed, *causes)[:12]}"
+            folder = (
+                self.shared
+                / f"{stage.name}-{content_hash(config.seed, *causes, *{config.dtype} - {'auto'})[:12]}"
+            )
         return Keeper(stage, folder, workdir, config.checkpoint_every, config.log_every)
 
     def _train(self, stage: Stage, causes: tuple[object, ...]) -> Progress:

@@ -6,6 +6,7 @@ from typing import Any
 import flax.linen as nn
 import jax
 import numpy as np
+from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
 WIDTHS = (64, 128, 256, 512)
@@ -18,8 +19,8 @@ Params = dict[str, Any]
 def _convolve(x: Maps, layer: Params, stride: int = 1) -> Maps:
     padding = [(len(layer["kernel"]) // 2,) * 2] * 2
     layout = ("NHWC", "HWIO", "NHWC")
-    y = jax.lax.conv_general_dilated(x, layer["kernel"], (stride, stride), padding, dimension_numbers=layout)
-    return y + layer["bias"]
+    kernel, bias = (layer[part].astype(x.dtype) for part in ("kernel", "bias"))
+    return jax.lax.conv_general_dilated(x, kernel, (stride, stride), padding, dimension_numbers=layout) + bias
 
 
 def standardised(images: Maps) -> Maps:
@@ -27,9 +28,11 @@ def standardised(images: Maps) -> Maps:
     return ((images + 1) / 2 - _MEAN) / _DEVIATION
 
 
-def resnet_stages(params: Params, images: Float[Array, "images size size 3"]) -> list[Maps]:
+def resnet_stages(
+    params: Params, images: Float[Array, "images size size 3"], dtype: DTypeLike = np.float32
+) -> list[Maps]:
     """Images in [-1, 1], at their own size, to the four stages' maps: 1/4 to 1/32 of that size."""
-    x = nn.relu(_convolve(standardised(images), params["stem"], 2))
+    x = nn.relu(_convolve(standardised(images).astype(dtype), params["stem"], 2))
     x, stages = nn.max_pool(x, (3, 3), (2, 2), [(1, 1)] * 2), []
     for blocks in params["stages"]:
         for block in blocks:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+from jax.typing import DTypeLike
 from jaxtyping import Array, Float, Int
 
 from eeg2img_jax.decoders.gan.generators import level_widths
@@ -14,7 +15,7 @@ from eeg2img_jax.models.layers import BatchNorm, Conv, Dropout, SpectralDense, d
 
 Labels = Int[Array, " batch"]
 # For each view's head, layer by layer: how many places it merges, and its channels as a multiple of `width`.
-_HEADS = [[(4, 2), (4, 3)], [(4, 4), (1, 4)], [(4, 5), (1, 5)], [(1, 5), (1, 5)], [(4, 2), (1, 1)]]
+HEADS = [[(4, 2), (4, 3)], [(4, 4), (1, 4)], [(4, 5), (1, 5)], [(1, 5), (1, 5)], [(4, 2), (1, 1)]]
 
 
 class Opinion(NamedTuple):
@@ -23,79 +24,79 @@ class Opinion(NamedTuple):
     places: tuple[Float[Array, "batch places"], ...] = ()  # logits of each head, for a hinge loss
 
 
-def _logits(x: Array, count: int) -> Float[Array, "batch count"]:
-    return dense(count, gain=0.6)(x.reshape(len(x), -1)).astype(jnp.float32)
-
-
-def _strided_trunk(x: Images, width: int, normalise: bool = False) -> Images:
-    for layer, features in enumerate(reversed(level_widths(width, x.shape[1]))):
-        # The first layer stays as it is: normalised, it would hide a batch's mean colour.
-        normalised = normalise and layer > 0
-        x = Conv(features, 4, 2, use_bias=not normalised)(x)
-        x = leaky_relu(BatchNorm()(x, train=True) if normalised else x)
-    return x
-
-
-class PaperDiscriminator(nn.Module):
-    """4×4 convolutions of stride 2 down to 4×4. The last covers all that is left, so it is a dense layer."""
-
+class _Discriminator(nn.Module):
     width: int = 64
     classes: int = 10
+    dtype: DTypeLike = jnp.float32
+
+    @nn.nowrap
+    def logits(self, x: Array, count: int) -> Float[Array, "batch count"]:
+        return dense(count, gain=0.6, dtype=self.dtype)(x.reshape(len(x), -1)).astype(jnp.float32)
+
+    @nn.nowrap
+    def strided_trunk(self, x: Images, normalise: bool = False) -> Images:
+        for layer, features in enumerate(reversed(level_widths(self.width, x.shape[1]))):
+            # The first layer stays as it is: normalised, it would hide a batch's mean colour.
+            normalised = normalise and layer > 0
+            x = Conv(features, 4, 2, use_bias=not normalised, dtype=self.dtype)(x)
+            x = leaky_relu(BatchNorm()(x, train=True) if normalised else x)
+        return x
+
+
+class PaperDiscriminator(_Discriminator):
+    """4×4 convolutions of stride 2 down to 4×4. The last covers all that is left, so it is a dense layer."""
 
     @nn.compact
     def __call__(self, images: Images, labels: Labels) -> Opinion:
-        return Opinion(_logits(_strided_trunk(images, self.width), 1)[:, 0])
+        return Opinion(self.logits(self.strided_trunk(images), 1)[:, 0])
 
 
-class AcganDiscriminator(PaperDiscriminator):
+class AcganDiscriminator(_Discriminator):
     """With a class head. As in AC-GAN, it has BatchNorm and dropout."""
 
     @nn.compact
     def __call__(self, images: Images, labels: Labels) -> Opinion:
-        x = Dropout(0.25)(_strided_trunk(images, self.width, normalise=True), train=True)
-        return Opinion(_logits(x, 1)[:, 0], _logits(x, self.classes))
+        x = Dropout(0.25)(self.strided_trunk(images, normalise=True), train=True)
+        return Opinion(self.logits(x, 1)[:, 0], self.logits(x, self.classes))
 
 
-class ThoughtVizDiscriminator(PaperDiscriminator):
+class ThoughtVizDiscriminator(_Discriminator):
     """Six 3×3 convolutions, of 16 to 512 channels at width 64, with dropout and BatchNorm."""
 
     @nn.compact
     def __call__(self, images: Images, labels: Labels) -> Opinion:
         x = images
         for layer, stride in enumerate((2, 1, 2, 2, 2, 1)):
-            x = leaky_relu(Conv(max(self.width * 2**layer // 4, 1), 3, stride)(x))
+            x = leaky_relu(Conv(max(self.width * 2**layer // 4, 1), 3, stride, dtype=self.dtype)(x))
             x = Dropout(0.25)(x, train=True)
             x = BatchNorm()(x, train=True) if 0 < layer < 5 else x
-        return Opinion(_logits(x, 1)[:, 0])
+        return Opinion(self.logits(x, 1)[:, 0])
 
 
-class ProjectionDiscriminator(PaperDiscriminator):
+class ProjectionDiscriminator(_Discriminator):
     """The demo's: asks whether an image is a real one of its class, by adding a logit for that class."""
 
     @nn.compact
     def __call__(self, images: Images, labels: Labels) -> Opinion:
-        x = _strided_trunk(images, self.width, normalise=True)
-        by_class = _logits(x, self.classes)
-        return Opinion(_logits(x, 1)[:, 0] + jnp.take_along_axis(by_class, labels[:, None], 1)[:, 0])
+        x = self.strided_trunk(images, normalise=True)
+        by_class = self.logits(x, self.classes)
+        return Opinion(self.logits(x, 1)[:, 0] + jnp.take_along_axis(by_class, labels[:, None], 1)[:, 0])
 
 
-class FeatureDiscriminator(nn.Module):
+class FeatureDiscriminator(_Discriminator):
     """Ours: a small head on each of the backbone's views, with a logit for each place and the class.
 
     Given images in place of views, it has only those of `detail_views`.
     """
 
-    width: int = 64
-    classes: int = 10
-
     @nn.compact
     def __call__(self, seen: Views | Images, labels: Labels) -> Opinion:
         seen, places = seen if isinstance(seen, tuple) else detail_views(seen), []
-        for x, layers in zip(seen, _HEADS[-len(seen) :], strict=True):
+        for x, layers in zip(seen, HEADS[-len(seen) :], strict=True):
             for merged, multiple in layers:
                 x = x.reshape(len(x), -1, merged * x.shape[-1])
-                x = leaky_relu(SpectralDense(multiple * self.width)(x))
-            logits = dense(1 + self.classes, gain=0.6)(x).astype(jnp.float32)
+                x = leaky_relu(SpectralDense(multiple * self.width, dtype=self.dtype)(x))
+            logits = dense(1 + self.classes, gain=0.6, dtype=self.dtype)(x).astype(jnp.float32)
             chosen = jax.nn.one_hot(labels + 1, 1 + self.classes).at[:, 0].set(1)
             places.append((logits * chosen[:, None]).sum(-1))
         return Opinion(jnp.stack([logits.mean(1) for logits in places]).sum(0), places=tuple(places))

@@ -2,6 +2,7 @@
 
 import flax.linen as nn
 import jax.numpy as jnp
+from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
 from eeg2img_jax.models.convolution import Images
@@ -25,30 +26,42 @@ def level_widths(width: int, image_size: int) -> list[int]:
     return [width * min(2**level, 8) for level in reversed(range(levels))]
 
 
-def _first_grid(x: Array, features: int) -> Images:
-    return dense(16 * features, use_bias=False)(x).reshape(len(x), 4, 4, features)
+def styled_widths(width: int, image_size: int) -> list[int]:
+    return [min(features, max(6 * width, 256)) for features in level_widths(width, image_size)]
 
 
-class PaperGenerator(nn.Module):
-    """A dense layer to 4×4, then upsampling and a 3×3 convolution until the image has its size."""
-
+class _Generator(nn.Module):
     width: int = 64
     image_size: int = 64
+    dtype: DTypeLike = jnp.float32
+
+    @nn.nowrap
+    def first_grid(self, x: Array, features: int) -> Images:
+        return dense(16 * features, use_bias=False, dtype=self.dtype)(x).reshape(len(x), 4, 4, features)
+
+    @nn.nowrap
+    def modulate(self, x: Images, style: Array, strength: float, train: bool) -> Images:
+        gains = dense(2 * x.shape[-1], gain=strength, dtype=self.dtype)(style)
+        gain, shift = jnp.split(gains[:, None, None], 2, -1)
+        return leaky_relu(BatchNorm(affine=False)(x, train) * (1 + gain) + shift)
+
+
+class PaperGenerator(_Generator):
+    """A dense layer to 4×4, then upsampling and a 3×3 convolution until the image has its size."""
 
     @nn.compact
     def __call__(self, condition: Condition, noise: Noise, train: bool = False) -> Images:
         first, *later = level_widths(self.width, self.image_size)
-        x = nn.relu(BatchNorm()(_first_grid(jnp.concatenate([condition, noise], -1), first), train))
+        x = nn.relu(BatchNorm()(self.first_grid(jnp.concatenate([condition, noise], -1), first), train))
         for features in later:
-            x = nn.relu(BatchNorm()(UpsampleConv(features, use_bias=False, gain=0.6)(x), train))
-        return jnp.tanh(UpsampleConv(3, gain=0.6)(x).astype(jnp.float32))
+            x = nn.relu(
+                BatchNorm()(UpsampleConv(features, use_bias=False, gain=0.6, dtype=self.dtype)(x), train)
+            )
+        return jnp.tanh(UpsampleConv(3, gain=0.6, dtype=self.dtype)(x).astype(jnp.float32))
 
 
-class ThoughtVizGenerator(nn.Module):
+class ThoughtVizGenerator(_Generator):
     """Noise with learned means and deviations is multiplied by the code, then 5×5 transposed convolutions."""
-
-    width: int = 64
-    image_size: int = 64
 
     @nn.compact
     def __call__(self, condition: Condition, noise: Noise, train: bool = False) -> Images:
@@ -56,65 +69,58 @@ class ThoughtVizGenerator(nn.Module):
         if noise.shape[-1]:
             mean = self.param("noise_mean", nn.initializers.normal(1.0), noise.shape[-1:])
             deviation = self.param("noise_deviation", nn.initializers.constant(0.5), noise.shape[-1:])
-            x *= jnp.tanh(dense(condition.shape[-1])(mean + deviation * noise))
+            x *= jnp.tanh(dense(condition.shape[-1], dtype=self.dtype)(mean + deviation * noise))
         first, *later = level_widths(self.width, self.image_size)
-        x = nn.relu(BatchNorm()(_first_grid(x, first), train))
+        x = nn.relu(BatchNorm()(self.first_grid(x, first), train))
         for features in later:
-            x = nn.relu(BatchNorm()(ConvTranspose(features, 5, 2, use_bias=False, gain=0.6)(x), train))
-        return jnp.tanh(ConvTranspose(3, 5, 2)(x).astype(jnp.float32))
+            x = nn.relu(
+                BatchNorm()(
+                    ConvTranspose(features, 5, 2, use_bias=False, gain=0.6, dtype=self.dtype)(x), train
+                )
+            )
+        return jnp.tanh(ConvTranspose(3, 5, 2, dtype=self.dtype)(x).astype(jnp.float32))
 
 
-def _modulate(x: Images, style: Array, strength: float, train: bool) -> Images:
-    gain, shift = jnp.split(dense(2 * x.shape[-1], gain=strength)(style)[:, None, None], 2, -1)
-    return leaky_relu(BatchNorm(affine=False)(x, train) * (1 + gain) + shift)
-
-
-class ModulatedGenerator(nn.Module):
+class ModulatedGenerator(_Generator):
     """The demo's: the condition and the noise also set the gain and shift of every normalisation."""
-
-    width: int = 64
-    image_size: int = 64
 
     @nn.compact
     def __call__(self, condition: Condition, noise: Noise, train: bool = False) -> Images:
-        style = jnp.concatenate([leaky_relu(dense(64)(condition)), noise], -1)
+        style = jnp.concatenate([leaky_relu(dense(64, dtype=self.dtype)(condition)), noise], -1)
         first, *later = level_widths(self.width, self.image_size)
-        x = _modulate(_first_grid(style, first), style, 0.2, train)
+        x = self.modulate(self.first_grid(style, first), style, 0.2, train)
         for features in later:
-            x = _modulate(UpsampleConv(features, use_bias=False)(x), style, 0.2, train)
+            x = self.modulate(UpsampleConv(features, use_bias=False, dtype=self.dtype)(x), style, 0.2, train)
         # The factor slows Adam's steps on the last layer, which would drive tanh into saturation.
-        return jnp.tanh(0.25 * UpsampleConv(3)(x).astype(jnp.float32))
+        return jnp.tanh(0.25 * UpsampleConv(3, dtype=self.dtype)(x).astype(jnp.float32))
 
 
-class StyledGenerator(nn.Module):
+class StyledGenerator(_Generator):
     """Ours: `modulated` behind a small network, with a direct path from the noise to every level."""
-
-    width: int = 64
-    image_size: int = 64
 
     @nn.compact
     def __call__(self, condition: Condition, noise: Noise, train: bool = False) -> Images:
         # Dividing by the length slows Adam's steps, under which the condition would drown the noise.
         batch, length = len(condition), condition.shape[-1] ** 0.5
-        style = jnp.concatenate([dense(64, gain=0.3 * length)(condition / length), noise], -1)
+        style = jnp.concatenate(
+            [dense(64, gain=0.3 * length, dtype=self.dtype)(condition / length), noise], -1
+        )
         for _ in range(2):
-            style = leaky_relu(dense(256)(style))
+            style = leaky_relu(dense(256, dtype=self.dtype)(style))
 
         def add_grain(x: Images) -> Images:
             side, maps = x.shape[1], 4 if x.shape[1] < 32 else 1
-            grain = dense(side * side * maps, use_bias=False)(noise).reshape(-1, maps)
-            return x + dense(x.shape[-1], gain=0.15, use_bias=False)(grain).reshape(x.shape)
+            grain = dense(side * side * maps, use_bias=False, dtype=self.dtype)(noise).reshape(-1, maps)
+            return x + dense(x.shape[-1], gain=0.15, use_bias=False, dtype=self.dtype)(grain).reshape(x.shape)
 
-        first, *later = (
-            min(features, max(6 * self.width, 256)) for features in level_widths(self.width, self.image_size)
-        )
-        x = _modulate(_first_grid(style, first), style, 0.5, train)
+        first, *later = styled_widths(self.width, self.image_size)
+        x = self.modulate(self.first_grid(style, first), style, 0.5, train)
         for features in later:
-            x = UpsampleConv(features, use_bias=False, gain=0.6)(x)
-            x = _modulate(add_grain(x) if noise.shape[-1] else x, style, 0.5, train)
+            x = UpsampleConv(features, use_bias=False, gain=0.6, dtype=self.dtype)(x)
+            x = self.modulate(add_grain(x) if noise.shape[-1] else x, style, 0.5, train)
         # A smooth image at half the size, and 2×2 pixels of detail for each of its own.
         side = x.shape[1]
-        outputs = dense(15, gain=0.6)(x.reshape(-1, x.shape[-1])).astype(jnp.float32)
+        outputs = dense(15, gain=0.6, dtype=self.dtype)(x.reshape(-1, x.shape[-1])).astype(jnp.float32)
         smooth = mix_places(doubling(side), outputs[:, :3].reshape(batch, side, side, 3))
         detail = outputs[:, 3:].reshape(batch, side, side, 2, 6).swapaxes(2, 3).reshape(smooth.shape)
         return jnp.tanh(smooth + 0.3 * detail)

@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+from jax.typing import DTypeLike
 from jaxtyping import Array, Float, Int, PRNGKeyArray, UInt8
 
 from eeg2img_jax.decoders import ExtraLoss
@@ -55,6 +56,7 @@ class GanRecipe:
     extra_loss: ExtraLoss | None = None
     backbone: bool = False  # the discriminator and the perceptual loss see through `GanData.backbone`
     paired: bool = False  # every image must resemble its window's own, from `GanData.pictures`
+    dtype: DTypeLike = jnp.float32  # of the backbone's views
 
     @property
     def weights(self) -> dict[str, float]:
@@ -107,5 +109,5 @@ def draw_batch(data: Any, key: PRNGKeyArray, *, recipe: GanRecipe) -> GanBatch:
         anchored,
         data.classifier,
         data.backbone,
-        tuple(stage[images].astype(jnp.float32) for stage in data.stages),
+        tuple(stage[images].astype(recipe.dtype) for stage in data.stages),
     )

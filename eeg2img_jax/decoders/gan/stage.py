@@ -17,6 +17,7 @@ from eeg2img_jax.decoders.gan.recipe import GanData, GanRecipe, draw_batch
 from eeg2img_jax.decoders.gan.step import gan_init, gan_update
 from eeg2img_jax.decoders.gan.validation import Conditions, against_classes, against_own_pictures, validator
 from eeg2img_jax.models.classifiers import ImageClassifier
+from eeg2img_jax.models.sharding import training_dtype
 from eeg2img_jax.runtime import devices
 from eeg2img_jax.training.classifier import frozen
 from eeg2img_jax.training.loop import Source, Stage, Variables
@@ -24,12 +25,12 @@ from eeg2img_jax.vision.weights import RESNET, find_weights
 
 
 def gan_recipe(config: ConfigDict, classes: int, extra_loss: ExtraLoss | None = None) -> GanRecipe:
-    gan = config.gan
+    gan, dtype = config.gan, training_dtype(config.dtype)
     adam = partial(optax.adam, b1=gan.beta1, b2=gan.beta2)
     return GanRecipe(
-        generator=GENERATORS[gan.generator](gan.width, config.data.image_size),
-        discriminator=DISCRIMINATORS[gan.discriminator](gan.width, classes),
-        classifier=ImageClassifier(classes),
+        generator=GENERATORS[gan.generator](gan.width, config.data.image_size, dtype),
+        discriminator=DISCRIMINATORS[gan.discriminator](gan.width, classes, dtype),
+        classifier=ImageClassifier(classes, dtype),
         generator_optimizer=adam(gan.learning_rate),
         discriminator_optimizer=adam(gan.learning_rate * gan.discriminator_rate_ratio),
         batch_size=devices.whole_batch(gan.batch_size),
@@ -43,6 +44,7 @@ def gan_recipe(config: ConfigDict, classes: int, extra_loss: ExtraLoss | None = 
         average_decay=gan.average_decay,
         extra_loss=extra_loss,
         backbone=gan.discriminator == "features",
+        dtype=dtype,
     )
 
 

@@ -76,7 +76,7 @@ def gan_update(
     def view(images: Images) -> Views:
         # Without the nudge, the generator finds a pattern that suits the backbone's grid.
         images = jnp.where(batch.anchored[:, None, None, None], images, nudge(fake_key, images))
-        return views(batch.backbone, augment(images, real_key))
+        return views(batch.backbone, augment(images, real_key), dtype=recipe.dtype)
 
     def judge(variables: Variables, seen: Any, key: PRNGKeyArray) -> tuple[Opinion, Variables]:
         rngs = {"dropout": jax.random.split(key)[1]}
@@ -120,7 +120,7 @@ def gan_update(
     real: Views | Images
     seen: Any
     if recipe.backbone:  # It is most of the step's cost, so it too runs forward once.
-        real = views(batch.backbone, augment(batch.real, real_key), batch.real_stages)
+        real = views(batch.backbone, augment(batch.real, real_key), batch.real_stages, recipe.dtype)
         seen, view_backward = jax.vjp(view, fake)
     else:
         real, seen = augment(batch.real, real_key), augment(fake, fake_key)

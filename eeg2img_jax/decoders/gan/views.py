@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.typing import DTypeLike
 from jaxtyping import Array, Float, UInt8
 from safetensors.numpy import load_file
 
@@ -42,12 +43,15 @@ def _in_squares(maps: Images) -> Float[Array, "batch places channels"]:
     return split.transpose(0, *order, -1).reshape(count, -1, channels)
 
 
-def stage_views(backbone: Backbone, images: Images) -> Views:
+def stage_views(backbone: Backbone, images: Images, dtype: DTypeLike = jnp.float32) -> Views:
     size = max(images.shape[1], _LEAST_SIZE)
     images = jax.image.resize(images, (len(images), size, size, 3), "bilinear")
-    stages = (resnet_cpu if sharding.on_cpu() else resnet).resnet_stages(backbone.params, images)
+    if sharding.on_cpu():  # Minimal filtering magnifies rounding, so it stays in float32.
+        stages = resnet_cpu.resnet_stages(backbone.params, images)
+    else:
+        stages = resnet.resnet_stages(backbone.params, images, dtype)
     return tuple(
-        (_in_squares(maps) - mean) / deviation
+        ((_in_squares(maps) - mean) / deviation).astype(dtype)
         for maps, mean, deviation in zip(stages, backbone.means, backbone.deviations, strict=True)
     )
 
@@ -60,9 +64,9 @@ def detail_views(images: Images) -> Views:
     return (_in_squares(6 * cells.reshape(count, size // 4, size // 4, -1)),)
 
 
-def views(backbone: Any, images: Images, stages: Views = NO_VIEWS) -> Views:
+def views(backbone: Any, images: Images, stages: Views = NO_VIEWS, dtype: DTypeLike = jnp.float32) -> Views:
     """`stages` are the images' `stage_views`, if those are known."""
-    return (stages or stage_views(backbone, images)) + detail_views(images)
+    return (stages or stage_views(backbone, images, dtype)) + detail_views(images)
 
 
 def blank_views(images: Images) -> Views:
