@@ -3,6 +3,7 @@
 import json
 import shlex
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -74,8 +75,10 @@ def test_a_class_with_no_images_is_named(tiny_data, tmp_path, capfd):
     assert "Dog" in capfd.readouterr().err
 
 
-def test_a_set_too_large_for_the_device_is_refused(tiny_data, tmp_path, capfd, monkeypatch):
-    monkeypatch.setattr("eeg2img_jax.runtime.devices.device_memory", lambda: 100_000)
+def test_a_set_too_large_for_the_machine_is_refused(tiny_data, tmp_path, capfd, monkeypatch):
+    monkeypatch.setattr(
+        "eeg2img_jax.pipeline.inputs.psutil.virtual_memory", lambda: SimpleNamespace(total=100_000)
+    )
     with pytest.raises(SystemExit, match="2"):
         main(["--workdir", str(tmp_path), *flags(tiny_changes(tiny_data))])
     assert "The windows take 0.000123 GB" in capfd.readouterr().err

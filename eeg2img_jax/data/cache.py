@@ -1,6 +1,5 @@
 """Prepared windows on disk, found by the content of the files, the settings and the code that read them."""
 
-import hashlib
 import io
 import json
 import zipfile
@@ -15,7 +14,7 @@ import numpy as np
 
 from eeg2img_jax.data.readers.paths import companions
 from eeg2img_jax.data.records import Handling, Windows
-from eeg2img_jax.runtime.files import cache_dir, content_hash, replacing, to_json
+from eeg2img_jax.runtime.files import cache_dir, content_hash, file_hash, replacing, to_json
 
 _MOST_BYTES = 10 * 2**30
 
@@ -30,8 +29,7 @@ def cache_key(sources: Mapping[str, Path], settings: Mapping[str, Any]) -> str:
 
 def _digest(path: Path) -> str:
     try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return file_hash(path)
     except OSError:
         return "unreadable"  # Reading will say why.
 

@@ -14,6 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from eeg2img_jax.data.readers.channels import find_channels
 from eeg2img_jax.data.readers.text import distinct, fold
 from eeg2img_jax.data.records import Recording, Windows
+from eeg2img_jax.runtime.allocator import return_freed_memory
 from eeg2img_jax.runtime.errors import UserError
 
 UNKNOWN_PERSON = "unknown"
@@ -148,6 +149,7 @@ def _allocate(windows: int, channels: int, window: int) -> np.ndarray:
     # The system promises memory that it lacks, and kills the process later.
     if hasattr(os, "sysconf") and size > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"):
         raise refusal
+    return_freed_memory()
     try:
         return np.empty((windows, channels, window), np.float32)
     except MemoryError:

@@ -38,7 +38,8 @@ class NetworkEncoder(nn.Module):
     def __call__(
         self, x: Signal, train: bool = False
     ) -> tuple[Float[Array, "batch code"], Float[Array, "batch classes"]]:
-        x = x if self.takes_preprocessed else self.preprocess(jnp.asarray(x, jnp.float32))
+        x = jnp.asarray(x, jnp.float32)
+        x = x if self.takes_preprocessed else self.preprocess(x)
         hidden = nn.gelu(
             dense(self.code_size, name="code", dtype=self.dtype)(self.body(x, train)).astype(jnp.float32)
         )

@@ -40,7 +40,8 @@ def _augmented_batch(
         partner_key, augment_key = jax.random.split(key)
         # From all training rows: a partner from this device's batch would depend on the number of devices.
         partner = order[jax.random.randint(partner_key, (), 0, examples.count)]
-        x, share = augment(augment_key, inputs[row], inputs[partner], strength, rate_hz)
+        x, mixed_in = (inputs[index].astype(jnp.float32) for index in (row, partner))
+        x, share = augment(augment_key, x, mixed_in, strength, rate_hz)
         own, other = (jax.nn.one_hot(labels[index], classes) for index in (row, partner))
         return x, (1 - share) * own + share * other
 
@@ -48,10 +49,14 @@ def _augmented_batch(
 
 
 def _preprocessed(module: NetworkEncoder, windows: Windows, split: Split) -> tuple[np.ndarray, Variables]:
-    """Every window as the network's first layer sees it, and the statistics behind that."""
+    """Every window as the first layer sees it, in half precision, and the statistics behind that."""
     sample = windows.x[split.train[:: -(-len(split.train) // _FITTED_ON)]]
     fitted = module.preprocess.fit(sample, windows.rate_hz)
-    inputs = devices.map_batches(module.preprocess.apply, {"fitted": fitted}, windows.x, batch_size=256)
+
+    def halved(variables: Variables, x: Array) -> Array:
+        return jnp.asarray(module.preprocess.apply(variables, x), jnp.float16)
+
+    inputs = devices.map_batches(halved, {"fitted": fitted}, windows.x, batch_size=256)
     return inputs, {"fitted": {"preprocess": fitted}}
 
 

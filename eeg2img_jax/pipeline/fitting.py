@@ -16,6 +16,7 @@ from eeg2img_jax.evaluate.outcome import Drawing, Outcome, outputs_of
 from eeg2img_jax.pipeline.job import Job
 from eeg2img_jax.pipeline.onsets import find_timing
 from eeg2img_jax.runtime import devices
+from eeg2img_jax.runtime.allocator import return_freed_memory
 from eeg2img_jax.saved import functions
 from eeg2img_jax.saved.gallery import gallery_params
 from eeg2img_jax.saved.model import Model, Params
@@ -74,7 +75,9 @@ def _test_gallery(outcome: Outcome) -> Params:
 
 def fit_model(job: Job) -> tuple[Model, Params, Outcome]:
     spec, windows, split = job.spec, job.inputs.windows, job.inputs.split
+    return_freed_memory()
     encoder = encoder_of(spec).fit(job.trainer, spec, windows, split)
+    return_freed_memory()
     outputs = outputs_of(spec, encoder.params, windows.x, windows.person if spec.paired else None)
     outcome = Outcome(spec, job.trainer, windows, split, encoder, *outputs)
     held_out, temperature = None if spec.paired else _held_out(outcome), np.ones((), np.float32)

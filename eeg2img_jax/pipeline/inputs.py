@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import psutil
 from ml_collections import ConfigDict
 
 from eeg2img_jax.data.pairs import gallery_of, load_pairs, shuffle_pictures
@@ -12,11 +13,10 @@ from eeg2img_jax.data.readers.pictures import load_images
 from eeg2img_jax.data.records import ImageSet, Split, Windows
 from eeg2img_jax.data.split import make_split, split_images
 from eeg2img_jax.data.split_pictures import split_pictures
-from eeg2img_jax.runtime import devices
 from eeg2img_jax.runtime.errors import UserError
 from eeg2img_jax.runtime.files import content_hash
 
-_DATA_SHARE_OF_MEMORY = 0.6  # the rest is for weights and activations
+_DATA_SHARE_OF_MEMORY = 0.6  # the rest is for what an encoder makes of them
 
 
 @dataclass(frozen=True)
@@ -29,10 +29,11 @@ class Inputs:
 
 
 def _check_fits(size_bytes: int, what: str, way_out: str) -> None:
-    limit = _DATA_SHARE_OF_MEMORY * devices.device_memory()
+    """The host's memory is the limit: it feeds a device that has less."""
+    limit = _DATA_SHARE_OF_MEMORY * psutil.virtual_memory().total
     if size_bytes > limit:
         raise UserError(
-            f"The {what} take {size_bytes / 1e9:.3g} GB, and a device has room for {limit / 1e9:.3g} GB. "
+            f"The {what} take {size_bytes / 1e9:.3g} GB, and this machine has room for {limit / 1e9:.3g} GB. "
             + way_out
         )
 

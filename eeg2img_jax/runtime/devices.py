@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import math
 import os
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -12,6 +13,7 @@ import psutil
 from jax.experimental import multihost_utils
 
 AXIS = "batch"  # clu assumes this name
+_ALIGNMENT = 64  # bytes
 
 
 def make_cores_devices() -> None:
@@ -67,6 +69,13 @@ def sharded(function: Callable[..., Any], donate_first: bool = False) -> Any:
 _sharded_once = functools.lru_cache(maxsize=32)(sharded)
 
 
+def _aligned(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """An empty array that CPU devices can read in place."""
+    size = math.prod(shape) * dtype.itemsize
+    room = np.empty(size + _ALIGNMENT, np.uint8)
+    return room[-room.ctypes.data % _ALIGNMENT :][:size].view(dtype).reshape(shape)
+
+
 def batched(function: Callable[..., Any], params: Any, batch_size: int) -> Callable[..., Any]:
     """Turns `function(params, *batch)` into a function of NumPy arrays of any length above 0.
 
@@ -90,7 +99,7 @@ def batched(function: Callable[..., Any], params: Any, batch_size: int) -> Calla
         for first in range(0, count, size):
             part = collect(mapped(params, *(local_rows(array, first) for array in arrays)))
             if whole is None:  # filled as it goes: joining the parts would hold all of them twice
-                whole = jax.tree.map(lambda leaf: np.empty((count, *leaf.shape[1:]), leaf.dtype), part)
+                whole = jax.tree.map(lambda leaf: _aligned((count, *leaf.shape[1:]), leaf.dtype), part)
             for target, leaf in zip(jax.tree.leaves(whole), jax.tree.leaves(part), strict=True):
                 target[first : first + size] = leaf[: count - first]
         return whole

@@ -63,6 +63,12 @@ def write_csv(path: Path, rows: Iterable[Sequence[Any]]) -> None:
         csv.writer(file).writerows([as_text(cell) for cell in row] for row in rows)
 
 
+def file_hash(path: Path) -> str:
+    """SHA-256."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def content_hash(*parts: Any) -> str:
     """A hash of arrays and of anything that JSON can hold."""
     digest = hashlib.sha256()

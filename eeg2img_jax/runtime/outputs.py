@@ -1,6 +1,5 @@
 """A folder of results. A list in it tells our files from the user's, which no command may change."""
 
-import hashlib
 import os
 import shutil
 import tempfile
@@ -13,7 +12,7 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from eeg2img_jax.runtime.errors import UserError
-from eeg2img_jax.runtime.files import write_json
+from eeg2img_jax.runtime.files import file_hash, write_json
 
 LEDGER, _LOCK = ".eeg2img.json", ".eeg2img.lock"
 
@@ -42,8 +41,7 @@ def written_by_us(folder: Path) -> set[str]:
 
 
 def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:24]
+    return file_hash(path)[:24]
 
 
 def _remove(path: Path) -> None:

@@ -1,10 +1,10 @@
 """Finding the pretrained networks' weights, and refusing any others."""
 
-import hashlib
 from pathlib import Path
 from typing import NamedTuple
 
 from eeg2img_jax.runtime.errors import UserError
+from eeg2img_jax.runtime.files import file_hash
 
 _FILE = "model.safetensors"
 
@@ -83,7 +83,6 @@ def find_weights(
         except Exception as error:  # The hub's errors differ with its version and its HTTP library.
             cause = f"{network.title}'s weights could not be downloaded ({type(error).__name__})"
             raise UserError(f"{cause}. {way_out}.") from error
-    with path.open("rb") as file:
-        if hashlib.file_digest(file, "sha256").hexdigest() != network.sha256:
-            raise UserError(f"{path} is damaged or is not the weights of {network.repository}. {way_out}.")
+    if file_hash(path) != network.sha256:
+        raise UserError(f"{path} is damaged or is not the weights of {network.repository}. {way_out}.")
     return path

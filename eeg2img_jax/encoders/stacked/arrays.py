@@ -59,12 +59,15 @@ def leading_axes(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray
     return np.maximum(values[::-1][:count], 0), vectors[:, ::-1][:, :count]
 
 
-def class_means(x: np.ndarray, label: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each class's mean and its count. A class with no row gets the mean of all rows."""
+def class_means(
+    x: np.ndarray, label: np.ndarray, classes: int, rows: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each class's mean and its count. A class with no row gets the mean of all. `label` is for `rows`."""
     from scipy.sparse import csr_array
 
     count = np.bincount(label, minlength=classes)
-    members = csr_array((np.ones(len(x), x.dtype), (label, np.arange(len(x)))), (classes, len(x)))
+    rows = np.arange(len(x)) if rows is None else rows
+    members = csr_array((np.ones(len(rows), x.dtype), (label, rows)), (classes, len(x)))
     means = (members @ x.reshape(len(x), -1)) / np.maximum(count, 1).astype(x.dtype)[:, None]
-    means[count == 0] = count @ means / len(x)
+    means[count == 0] = count @ means / len(rows)
     return means.reshape(classes, *x.shape[1:]), count

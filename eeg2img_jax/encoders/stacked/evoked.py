@@ -72,15 +72,21 @@ def _in_bands(waves: np.ndarray, step_hz: float) -> np.ndarray:
     return ((axes * scale).T @ split).reshape(-1, *waves.shape[1:]).astype(np.float32)
 
 
-def measure_response(z: np.ndarray, label: np.ndarray, classes: int, step_hz: float) -> Response:
+def measure_response(
+    z: np.ndarray, rows: np.ndarray, label: np.ndarray, classes: int, step_hz: float
+) -> Response:
+    """Of `z[rows]`, which is too large to copy. `label` is theirs."""
     channels, size = z.shape[1:]
-    means, count = class_means(z, label, classes)
-    mean, present = np.tensordot(count / len(z), means, 1).astype(z.dtype), int((count > 0).sum())
-    rows = thinned(len(z), _NOISE_WINDOWS)
+    means, count = class_means(z, label, classes, rows)
+    mean, present = np.tensordot(count / len(rows), means, 1).astype(z.dtype), int((count > 0).sum())
+    some = thinned(len(rows), _NOISE_WINDOWS)
     # With about one window a class nothing is left around the means, and the signal must pass for noise.
-    noise = z[rows] - mean
-    if len(z) >= 1.5 * present:
-        noise = (z[rows] - means[label[rows]]) * (len(z) / (len(z) - present)) ** 0.5
+    noise = z[rows[some]]
+    if len(rows) >= 1.5 * present:
+        noise -= means[label[some]]
+        noise *= (len(rows) / (len(rows) - present)) ** 0.5
+    else:
+        noise -= mean
     bands = overlapping_bands(np.arange(size) * step_hz, _NOISE_BANDS_HZ)
     by_frequency = np.ascontiguousarray(noise.transpose(2, 1, 0))
     products = by_frequency @ by_frequency.mT

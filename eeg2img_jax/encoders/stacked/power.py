@@ -151,7 +151,11 @@ def _features(weights: Weights, tones: Weights, measures: list[Tensor]) -> list[
 def fit_power(tones: Weights, measures: list[np.ndarray], label: np.ndarray, classes: int) -> Weights:
     """A discriminant for each of the tones' two measures, and one for each rhythm."""
     weights = {"tone_centres": centring(measures[1]), "rhythm_centres": centring(measures[2])}
-    features = _features(weights, tones, measures)
+    parts = [
+        _features(weights, tones, [measure[rows] for measure in measures])
+        for rows in pieces(len(label), sum(measure[0].size for measure in measures))
+    ]
+    features = map(np.concatenate, zip(*parts, strict=True))
     return weights | {f"reader{n}": fit_discriminant(part, label, classes) for n, part in enumerate(features)}
 
 

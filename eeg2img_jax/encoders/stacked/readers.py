@@ -53,7 +53,7 @@ class Study:
 
         def response(rows: np.ndarray) -> evoked.Response:
             return evoked.measure_response(
-                self.views.white[rows], self.label[rows], self.classes, self.step_hz
+                self.views.white, rows, self.label[rows], self.classes, self.step_hz
             )
 
         def own(rows: np.ndarray, response: evoked.Response, others: np.ndarray | None = None) -> Weights:
