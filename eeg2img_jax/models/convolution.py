@@ -13,6 +13,7 @@ from jax import lax
 from jaxtyping import Array, Float
 
 from eeg2img_jax.models import sharding, winograd
+from eeg2img_jax.models.fusion import apart
 
 Images = Float[Array, "batch height width channels"]
 Kernel = Float[Array, "size size inputs outputs"]
@@ -103,53 +104,74 @@ def _transposed_by_phases(x: Images, kernel: Kernel, stride: int) -> Images:
     return rows.reshape(batch, height * stride, width * stride, -1)
 
 
-def _kernel_gradient(x: Images, output_gradient: Images, size: int, stride: int) -> Kernel:
-    """One matrix product of the output's gradient with the input's patches."""
-    (batch, height, width, outputs), inputs = output_gradient.shape, x.shape[-1]
-    # The barriers stop XLA from fusing the padding and the transpose into slower loops.
-    padded = lax.optimization_barrier(jnp.pad(x, [(0, 0), *[_padding(size, stride)] * 2, (0, 0)]))
-    if inputs <= _COLOURS and stride == 1:  # Slices of colour planes spare the gather and the transpose.
-        planes = lax.optimization_barrier(jnp.moveaxis(padded, -1, 0))
-        taps = [planes[..., top : top + height, left : left + width] for top, left in np.ndindex(size, size)]
-        by_tap = lax.optimization_barrier(jnp.concatenate(taps).reshape(size * size * inputs, -1))
-        product = lax.optimization_barrier(by_tap @ output_gradient.reshape(-1, outputs))
-        return product.reshape(size, size, inputs, outputs)
-    by_output = lax.optimization_barrier(output_gradient.reshape(-1, outputs).T)
-    corners = jnp.meshgrid(
-        jnp.arange(batch), jnp.arange(height) * stride, jnp.arange(width) * stride * inputs, indexing="ij"
+def _transposed_by_cells(x: Images, kernel: Kernel, stride: int) -> Images:
+    """All phases in one convolution, which fills the CPU's vectors. `stride` divides the kernel's size."""
+    (batch, height, width, _), (size, _, inputs, outputs) = x.shape, kernel.shape
+    taps, first = size // stride, _padding(size, stride)[0]
+    by_cell = kernel.reshape(taps, stride, taps, stride * inputs, outputs)[::-1, :, ::-1].transpose(
+        0, 2, 4, 1, 3
     )
-    patches = lax.gather(
-        padded.reshape(*padded.shape[:2], -1),
-        jnp.stack(corners, axis=-1).reshape(-1, 3),
-        lax.GatherDimensionNumbers(offset_dims=(1, 2), collapsed_slice_dims=(0,), start_index_map=(0, 1, 2)),
-        slice_sizes=(1, size, size * inputs),
-        mode="promise_in_bounds",
+    cells = _correlate(x, by_cell.reshape(taps, taps, outputs, -1), 1, [(taps - 1, taps - 1)] * 2)
+    rows = (
+        cells.reshape(*cells.shape[:3], stride, -1).swapaxes(2, 3).reshape(batch, stride * cells.shape[1], -1)
     )
-    product = lax.optimization_barrier(by_output @ patches.reshape(len(patches), -1))
-    return product.T.reshape(size, size, inputs, outputs)
+    inside = rows[:, first : first + height * stride, first * inputs : (first + width * stride) * inputs]
+    return inside.reshape(batch, height * stride, width * stride, inputs)
+
+
+def _patches(x: Images, size: int, stride: int) -> Float[Array, "places values"]:
+    (batch, height, width, inputs), (before, after) = x.shape, _padding(size, stride)
+    layout = lax.GatherDimensionNumbers(
+        offset_dims=(1, 2), collapsed_slice_dims=(0,), start_index_map=(0, 1, 2)
+    )
+
+    def gather(rows: Array) -> Array:
+        starts = jnp.arange(batch), jnp.arange(0, height, stride), jnp.arange(0, width, stride) * inputs
+        corners = jnp.stack(jnp.meshgrid(*starts, indexing="ij"), axis=-1).reshape(-1, 3)
+        patches = lax.gather(rows, corners, layout, (1, size, size * inputs), mode="promise_in_bounds")
+        return patches.reshape(len(patches), -1)
+
+    border = [(0, 0), (before, after), (before * inputs, after * inputs)]
+    return apart(gather, jnp.pad(x.reshape(batch, height, -1), border))
+
+
+def _kernel_gradient(patches: Array, output_gradient: Images, shape: tuple[int, ...]) -> Kernel:
+    # The barriers keep the product in the one layout that is fast.
+    by_output = lax.optimization_barrier(output_gradient.reshape(len(patches), -1).T)
+    return lax.optimization_barrier(by_output @ patches).T.reshape(shape)
+
+
+def _convolve_forward(x: Images, kernel: Kernel, stride: int) -> tuple[Images, tuple[Array, Kernel]]:
+    (batch, height, width, inputs), patches = x.shape, _patches(x, len(kernel), stride)
+    if inputs > _COLOURS or stride == 1:
+        return _plain(x, kernel, stride), (patches, kernel)
+    rows = patches @ kernel.reshape(patches.shape[1], -1)
+    return rows.reshape(batch, height // stride, width // stride, -1), (patches, kernel)
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(2,))
 def _cpu_convolve(x: Images, kernel: Kernel, stride: int) -> Images:
-    return _plain(x, kernel, stride)
+    return _convolve_forward(x, kernel, stride)[0]
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(2,))
 def _cpu_transposed(x: Images, kernel: Kernel, stride: int) -> Images:
-    return _transposed_by_phases(x, kernel, stride)
+    thin = kernel.shape[2] < _WIDE and stride > 1 and len(kernel) % stride == 0
+    return (_transposed_by_cells if thin else _transposed_by_phases)(x, kernel, stride)
 
 
-def _convolve_backward(stride: int, saved: tuple[Images, Kernel], gradient: Images) -> tuple[Images, Kernel]:
-    x, kernel = saved
-    return _cpu_transposed(gradient, kernel, stride), _kernel_gradient(x, gradient, len(kernel), stride)
+def _convolve_backward(stride: int, saved: tuple[Array, Kernel], gradient: Images) -> tuple[Images, Kernel]:
+    patches, kernel = saved
+    return _cpu_transposed(gradient, kernel, stride), _kernel_gradient(patches, gradient, kernel.shape)
 
 
 def _transposed_backward(
     stride: int, saved: tuple[Images, Kernel], gradient: Images
 ) -> tuple[Images, Kernel]:
     x, kernel = saved
-    return _cpu_convolve(gradient, kernel, stride), _kernel_gradient(gradient, x, len(kernel), stride)
+    to_x, (patches, _) = _convolve_forward(gradient, kernel, stride)
+    return to_x, _kernel_gradient(patches, x, kernel.shape)
 
 
-_cpu_convolve.defvjp(lambda x, k, stride: (_cpu_convolve(x, k, stride), (x, k)), _convolve_backward)
+_cpu_convolve.defvjp(_convolve_forward, _convolve_backward)
 _cpu_transposed.defvjp(lambda x, k, stride: (_cpu_transposed(x, k, stride), (x, k)), _transposed_backward)

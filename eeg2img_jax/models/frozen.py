@@ -6,7 +6,7 @@ minimal filtering (Lavin and Gray, 2016), with the padding left out of the arith
 """
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -74,12 +74,19 @@ def _along_both_axes(matrix: np.ndarray, x: Array) -> Array:
     return jnp.broadcast_to(matrix, (new, new, old)) @ (matrix @ x.reshape(old, -1)).reshape(new, old, -1)
 
 
-def _through_points(x: Maps, gather: np.ndarray, kernel: Any, scatter: np.ndarray) -> Maps:
-    (_, _, batch, inputs), points = x.shape, len(kernel)
-    tiles = len(gather) // points
-    at_points = _along_both_axes(gather, x).reshape(-1, tiles * batch, inputs)
-    kernels = jnp.broadcast_to(kernel[:, None], (points, tiles, *kernel.shape[1:]))
-    products = at_points @ kernels.reshape(len(at_points), inputs, -1)
+def _products(x: Float[Array, "points rows inputs"], kernel: Kernel) -> Float[Array, "points rows outputs"]:
+    forward, backward = (jnp.reshape(part, (len(x), *part.shape[2:])) for part in kernel)
+    if 16 * x.shape[1] > max(forward.shape[1:]):
+        return x @ forward
+    # XLA repacks the right-hand matrix at every call, so with few rows the kernel goes on the left.
+    return jax.lax.optimization_barrier(backward @ jax.lax.optimization_barrier(x.mT)).mT
+
+
+def _through_points(x: Maps, gather: np.ndarray, kernel: Kernel, scatter: np.ndarray) -> Maps:
+    (_, _, batch, inputs), points = x.shape, len(kernel.forward)
+    grid = points, len(gather) // points, points, -1
+    at_points = _along_both_axes(gather, x).reshape(grid).swapaxes(1, 2).reshape(points * points, -1, inputs)
+    products = _products(at_points, kernel).reshape(points, points, grid[1], -1).swapaxes(1, 2)
     return _along_both_axes(scatter, products).reshape(len(scatter), len(scatter), batch, -1)
 
 
@@ -92,12 +99,12 @@ def _matrices(side: int, stride: int) -> tuple[np.ndarray, np.ndarray]:
 def convolve(x: Maps, kernel: Kernel, stride: int) -> Maps:
     """With a border of one pixel. The kernel gets no gradient."""
     gather, scatter = _matrices(len(x), stride)
-    return _through_points(x, gather, kernel.forward, scatter)
+    return _through_points(x, gather, kernel, scatter)
 
 
 def _backward(stride: int, kernel: Kernel, gradient: Maps) -> tuple[Maps, None]:
     gather, scatter = _matrices(len(gradient) * stride, stride)
-    return _through_points(gradient, scatter.T, kernel.backward, gather.T), None
+    return _through_points(gradient, scatter.T, Kernel(*kernel[::-1]), gather.T), None
 
 
 convolve.defvjp(lambda x, kernel, stride: (convolve(x, kernel, stride), kernel), _backward)

@@ -5,6 +5,7 @@ A `dtype` is that of activations. Weights and statistics are float32.
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import flax.linen as nn
@@ -16,6 +17,7 @@ from jaxtyping import Array, Float, PRNGKeyArray, UInt8
 
 from eeg2img_jax.models import sharding
 from eeg2img_jax.models.convolution import Images, convolve, convolve_transposed, upsample_convolve
+from eeg2img_jax.models.fusion import apart
 
 
 def scaled_normal(gain: float = 1.0) -> Any:
@@ -178,7 +180,7 @@ def _max_pool_backward(place: Array, gradient: Images) -> tuple[Images]:
     return (spread.reshape(batch, 2 * height, 2 * width, channels),)
 
 
-max_pool.defvjp(_max_pool_forward, _max_pool_backward)
+max_pool.defvjp(_max_pool_forward, partial(apart, _max_pool_backward))
 
 
 def mix_places(matrix: np.ndarray, images: Images) -> Images:

@@ -25,7 +25,7 @@ def pays(x: Array, kernel: Array, stride: int) -> bool:
     (batch, height, width, inputs), side = x.shape, TILE * stride
     if x.dtype != jnp.float32 or stride > 2 or len(kernel) != stride + 2 or height % side or width % side:
         return False
-    return inputs >= 32 and batch * height * width // side**2 >= max(inputs // 4, 16)
+    return inputs * stride >= 32 and batch * height * width // side**2 >= max(inputs // 4, 16)
 
 
 def evaluation(points: int, coefficients: int) -> np.ndarray:

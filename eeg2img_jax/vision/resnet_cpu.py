@@ -1,11 +1,14 @@
 """ResNet-18 in the form that a CPU runs and differentiates fastest. It gives what `resnet.py` gives."""
 
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
 from eeg2img_jax.models import frozen
+from eeg2img_jax.models.fusion import apart
 from eeg2img_jax.models.winograd import moved
 from eeg2img_jax.vision import resnet
 
@@ -38,16 +41,34 @@ def prepare(params: resnet.Params, size: int) -> resnet.Params:
     }
 
 
+def _moved(x: frozen.Maps, by: int, axis: int) -> frozen.Maps:
+    if axis:
+        return moved(x, by, axis)
+    # XLA would fuse two shifts into a loop without vectors.
+    return jnp.matmul(np.eye(len(x), k=-by, dtype=np.float32), x.reshape(len(x), -1)).reshape(x.shape)
+
+
+def _pool_forward(even: frozen.Maps, odd: frozen.Maps, axis: int) -> tuple[frozen.Maps, Array]:
+    before = _moved(odd, 1, axis)
+    pooled = jnp.maximum(even, jnp.maximum(odd, before))
+    return pooled, jnp.where(even == pooled, 0, jnp.where(odd == pooled, 1, 2)).astype(jnp.int8)
+
+
+def _pool_backward(axis: int, winner: Array, gradient: frozen.Maps) -> tuple[frozen.Maps, frozen.Maps]:
+    def share(winner: Array, gradient: frozen.Maps) -> tuple[frozen.Maps, frozen.Maps]:
+        even, odd, before = (jnp.where(winner == place, gradient, 0) for place in range(3))
+        return even, odd + apart(lambda x: _moved(x, -1, axis), before)
+
+    return apart(share, winner, gradient)
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(2,))
 def _pool(even: frozen.Maps, odd: frozen.Maps, axis: int) -> frozen.Maps:
     """The maximum of three neighbours. The zero that comes in at the edge is harmless before a ReLU."""
-    if axis:
-        before = moved(odd, 1, axis)
-    else:  # XLA would fuse two shifts into a loop without vectors.
-        before = jnp.matmul(np.eye(len(odd), k=-1, dtype=np.float32), odd.reshape(len(odd), -1)).reshape(
-            odd.shape
-        )
-    odd = jnp.where(odd >= before, odd, before)
-    return jnp.where(even >= odd, even, odd)
+    return _pool_forward(even, odd, axis)[0]
+
+
+_pool.defvjp(_pool_forward, _pool_backward)
 
 
 @jax.custom_jvp
