@@ -37,7 +37,7 @@ def stepping(stage: Stage) -> Work:
         stop = done + steps_a_call()
         while done < stop:
             carry, done = run(carry, done, stop)
-        return carry.step
+        return carry.step.block_until_ready()
 
     return steps
 

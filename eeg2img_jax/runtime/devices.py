@@ -66,6 +66,22 @@ def sharded(function: Callable[..., Any], donate_first: bool = False) -> Any:
     return jax.pmap(function, AXIS, donate_argnums=(0,) if donate_first else ())
 
 
+def sharded_step(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For arguments of fixed shapes, of which the first is donated."""
+    mapped = sharded(function, donate_first=True)
+    if jax.default_backend() != "cpu" or jax.process_count() > 1:
+        return mapped
+    compiled: list[Any] = []
+
+    def step(*arguments: Any) -> Any:
+        # Under the usual schedule, devices take independent work in different orders and wait for each other.
+        options = {"xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED"}
+        compiled[:] = compiled or [mapped.lower(*arguments).compile(options)]
+        return compiled[0](*arguments)
+
+    return step
+
+
 _sharded_once = functools.lru_cache(maxsize=32)(sharded)
 
 

@@ -139,17 +139,17 @@ def stage_runner(
     if from_host:
         batch_of = fed_from_host(stage.source, seed, stage.steps)
         given = replace(stage, source=Source((), lambda batch, key: batch))
-        take = devices.sharded(stage_functions(given)[1], donate_first=True)
+        take = devices.sharded_step(stage_functions(given)[1])
         return lambda carry, done, stop: (take(carry, batch_of(done + 1)), done + 1)
     advance, data = stage_functions(stage)[1], devices.replicate(stage.source.data, read_only=True)
     if not many_steps_a_call():
-        once = devices.sharded(advance, donate_first=True)
+        once = devices.sharded_step(advance)
         return lambda carry, done, stop: (once(carry, data), done + 1)
 
     def until(carry: Carry, data: Any, stop: Array) -> Carry:
         return jax.lax.while_loop(lambda carry: carry.step < stop, lambda carry: advance(carry, data), carry)
 
-    many = devices.sharded(until, donate_first=True)
+    many = devices.sharded_step(until)
     return lambda carry, done, stop: (many(carry, data, devices.replicate(np.int32(stop))), stop)
 
 
@@ -181,9 +181,7 @@ def run_stage(stage: Stage, seed: int, observer: Observer | None = None, from_ho
         while (before := step) < stage.steps:
             stop = min(stage.steps, *((step // period + 1) * period for period in periods if period))
             carry, step = run(carry, step, stop)
-            if (
-                sharding.on_cpu()
-            ):  # The host is the device: running ahead gains nothing and would delay Ctrl-C.
+            if sharding.on_cpu():  # The host is the device: running ahead would only delay Ctrl-C.
                 carry.step.block_until_ready()
             if before == done:
                 bar.unpause()  # keeps compilation out of the time left
