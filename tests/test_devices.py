@@ -125,7 +125,7 @@ def test_the_papers_batch_is_rounded_up_on_eight_devices():
     [("default", {}), ("default", {"gan.noise_dim": 0}), ("paper", {}), ("thoughtviz", {}), ("acgan", {})],
 )
 def test_steps_lower_for_accelerators_in_bfloat16(preset, changes, tiny_data, monkeypatch):
-    built = stages(tiny_data, preset, changes)
+    built = stages(tiny_data, preset, changes | {"dtype": "bfloat16"})
     monkeypatch.setattr(sharding, "on_cpu", lambda: False)
     for stage in built:
         start_carry, advance = stage_functions(stage)

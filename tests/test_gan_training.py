@@ -68,6 +68,7 @@ def test_a_window_with_its_own_picture_is_always_paired_with_it_on_any_device(mo
     np.testing.assert_array_equal(to_pixels(batch.real), images.pixels[picture[batch.conditions.argmax(1)]])
     np.testing.assert_allclose(batch.real_stages[3], views.stage_views(None, batch.real)[3], atol=1e-3)
     assert batch.anchored.all()
+    built = stage.gan_stage(load_config("default", SMALL | {"dtype": "bfloat16"}), windows, windows, images)
     monkeypatch.setattr(sharding, "on_cpu", lambda: False)
     start, advance = stage_functions(built)
     carry = jax.eval_shape(start, stage_seed(0, "gan"))

@@ -79,7 +79,8 @@ def test_minimal_filtering(stride, height, width):
     [(16, 3, 1, True), (16, 4, 2, True), (12, 4, 2, False), (16, 3, 2, False), (16, 5, 1, False)],
 )
 def test_minimal_filtering_takes_only_the_layers_that_it_fits(side, size, stride, pays):
-    assert winograd.pays(np.empty((16, side, side, 32)), np.empty((size, size, 32, 32)), stride) == pays
+    x = np.empty((16, side, side, 32), np.float32)
+    assert winograd.pays(x, np.empty((size, size, 32, 32)), stride) == pays
 
 
 @pytest.mark.usefixtures("either_form")

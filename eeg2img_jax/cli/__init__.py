@@ -1,6 +1,7 @@
 """Flags in, one call out. A command's heavy imports wait until it runs."""
 
 import argparse
+import gc
 import importlib
 import io
 import os
@@ -72,6 +73,7 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
 def main(words: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack a character, such as α
         sys.stdout.reconfigure(errors="backslashreplace")
+    gc.set_threshold(100_000)  # imports and tracing make millions of objects that are no garbage
     try:
         args = _parse(sys.argv[1:] if words is None else words)
         args.run(args)

@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 from jaxtyping import Float, Int
 from scipy import linalg, sparse
-from sklearn.neighbors import NearestNeighbors
 
 from eeg2img_jax.data.records import Split, Windows
 from eeg2img_jax.evaluate.views import Features
@@ -15,12 +14,19 @@ Scores = Float[np.ndarray, "tested classes"]  # the highest is the answer, with 
 Scorer = Callable[[Labels], Scores]
 
 _NEIGHBOURS = 8
+_DISTANCES_AT_ONCE = 2_000_000
 
 
 def nearest(known: Features, queries: Features, count: int = 1) -> Int[np.ndarray, "queries count"]:
+    """The nearest first. Importing scikit-learn for this would take longer than most searches."""
     centre = known.mean(0)  # an offset of thousands would cost the distances their precision
-    search = NearestNeighbors(n_neighbors=min(count, len(known)), algorithm="brute").fit(known - centre)
-    return search.kneighbors(queries - centre, return_distance=False)
+    known, count, found = known - centre, min(count, len(known)), []
+    squares = np.square(known).sum(1)
+    for part in np.array_split(queries - centre, 1 + len(queries) * len(known) // _DISTANCES_AT_ONCE):
+        distances = squares - 2 * part @ known.T
+        near = np.sort(np.argpartition(distances, count - 1)[:, :count])
+        found.append(np.take_along_axis(near, np.take_along_axis(distances, near, 1).argsort(stable=True), 1))
+    return np.concatenate(found)
 
 
 def class_averager(labels: Labels, classes: int) -> sparse.csr_array:

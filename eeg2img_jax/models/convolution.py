@@ -4,7 +4,8 @@ On a CPU, XLA is fast only at the plain forward convolution and at matrix produc
 are written as those. Accelerators get XLA's own forms.
 """
 
-from functools import partial
+import operator
+from functools import partial, reduce
 
 import jax
 import jax.numpy as jnp
@@ -42,6 +43,25 @@ def upsample_convolve(x: Images, kernel: Float[Array, "3 3 inputs outputs"]) -> 
     return convolve_transposed(x, folded.astype(x.dtype), 2)
 
 
+@jax.custom_vjp
+def products(
+    rows: Float[Array, "rows inputs"], kernels: Float[Array, "kernels inputs outputs"]
+) -> list[Float[Array, "rows outputs"]]:
+    """`rows @ kernel` for each kernel."""
+    return [rows @ kernel for kernel in kernels]
+
+
+def _products_backward(saved: tuple[Array, Array], gradients: list[Array]) -> tuple[Array, Array]:
+    rows, kernels = saved
+    # On a CPU, a product whose left side is transposed within it runs at half the speed.
+    by_input = lax.optimization_barrier(rows.T) if sharding.on_cpu() else rows.T
+    to_rows = reduce(operator.add, map(jnp.inner, gradients, kernels))
+    return to_rows, jnp.stack([by_input @ gradient for gradient in gradients])
+
+
+products.defvjp(lambda rows, kernels: (products(rows, kernels), (rows, kernels)), _products_backward)
+
+
 def _upsample_by_taps(x: Images, kernel: Kernel) -> Images:
     """Each tap meets each small pixel once, at 1/4 of the arithmetic. Sums of neighbours do the rest."""
 
@@ -52,11 +72,9 @@ def _upsample_by_taps(x: Images, kernel: Kernel) -> Images:
         ]
 
     (batch, height, width, inputs), rows = x.shape, []
-    for row in range(3):
-        left, centre, right = (
-            (x.reshape(-1, inputs) @ kernel[row, column]).reshape(batch, height, width, -1)
-            for column in range(3)
-        )
+    taps = products(x.reshape(-1, inputs), kernel.reshape(9, inputs, -1))
+    for first in (0, 3, 6):
+        left, centre, right = (tap.reshape(batch, height, width, -1) for tap in taps[first : first + 3])
         rows.append(jnp.concatenate(even_and_odd(left, centre, right, axis=2), -1))
     return jnp.stack(even_and_odd(rows[0], rows[1], rows[2], axis=1), 2).reshape(
         batch, 2 * height, 2 * width, -1

@@ -16,7 +16,7 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Float, PRNGKeyArray, UInt8
 
 from eeg2img_jax.models import sharding
-from eeg2img_jax.models.convolution import Images, convolve, convolve_transposed, upsample_convolve
+from eeg2img_jax.models.convolution import Images, convolve, convolve_transposed, products, upsample_convolve
 from eeg2img_jax.models.fusion import apart
 
 
@@ -54,7 +54,7 @@ class SpectralDense(nn.Module):
         largest = jnp.linalg.norm(stretched)
         if self.is_mutable_collection("spectral"):
             right.value = jax.lax.stop_gradient(stretched / largest)
-        rows = x.reshape(-1, len(kernel)).astype(self.dtype) @ kernel.astype(self.dtype)
+        [rows] = products(x.reshape(-1, len(kernel)).astype(self.dtype), kernel[None].astype(self.dtype))
         return (rows / largest + bias).astype(self.dtype).reshape(*x.shape[:-1], -1)
 
 

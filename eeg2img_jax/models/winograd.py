@@ -6,7 +6,6 @@ the derived ones slowly.
 """
 
 import functools
-import operator
 from collections.abc import Sequence
 
 import jax
@@ -38,11 +37,13 @@ def interpolation(points: int) -> np.ndarray:
 
 
 def _mix(matrix: np.ndarray, parts: Sequence[Array]) -> list[Array]:
-    """`matrix @ parts` as sums, which XLA fuses with the slices around them."""
+    """`matrix @ parts` as sums, which XLA fuses with the slices around them. `lax` is quick to trace."""
+
+    def times(weight: float, part: Array) -> Array:
+        return part if weight == 1 else lax.mul(part, np.float32(weight))
+
     return [
-        functools.reduce(
-            operator.add, (float(weight) * parts[index] for index, weight in enumerate(row) if weight)
-        )
+        functools.reduce(lax.add, (times(*term) for term in zip(row, parts, strict=True) if term[0]))
         for row in matrix
     ]
 

@@ -1,11 +1,14 @@
-"""Compiled programs on disk."""
+"""Compiled programs, on disk and in memory."""
 
 import contextlib
 import os
+from pathlib import Path
 
 import jax
 
 from eeg2img_jax.runtime.files import cache_dir
+
+_MOST_MAPS = 20_000  # Linux allows 65,530
 
 
 def keep_compiled_programs() -> None:
@@ -20,3 +23,10 @@ def keep_compiled_programs() -> None:
         ):
             jax.config.update("jax_compilation_cache_dir", str(folder))
             jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+
+def forget_old_programs() -> None:
+    """JAX keeps them all. On a CPU some 60 steps use up Linux's memory maps, and it crashes."""
+    maps = Path("/proc/self/maps")
+    if maps.exists() and maps.read_bytes().count(b"\n") > _MOST_MAPS:
+        jax.clear_caches()

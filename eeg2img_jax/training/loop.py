@@ -12,6 +12,7 @@ from jaxtyping import Array, PRNGKeyArray
 
 from eeg2img_jax.models import sharding
 from eeg2img_jax.runtime import console, devices
+from eeg2img_jax.runtime.compile_cache import forget_old_programs
 from eeg2img_jax.runtime.errors import RunError
 from eeg2img_jax.runtime.files import content_hash
 from eeg2img_jax.training.feeding import Source as Source
@@ -160,8 +161,7 @@ def many_steps_a_call() -> bool:
 
 def run_stage(stage: Stage, seed: int, observer: Observer | None = None, from_host: bool = False) -> Progress:
     """Trains `stage`, or what is left of it. `from_host` feeds even data that would fit the devices."""
-    # JAX keeps earlier stages' programs. On a CPU some 60 of them use up Linux's memory maps, and it crashes.
-    jax.clear_caches()
+    forget_old_programs()
     observer = observer or Observer()
     start = stage_functions(stage)[0]
     # It runs once, so optimising it would cost more than it saves.

@@ -24,6 +24,8 @@ from eeg2img_jax.training.fit import Spec
 from eeg2img_jax.training.trainer import Trainer
 from eeg2img_jax.vision.weights import RESNET, find_weights, has_weights
 
+_FEW_PIXELS = 5e7  # in all of a run's batches; counting its arithmetic would take a share of so short a run
+
 
 def _shuffled_within_parts(split: Split, windows: int, seed: int) -> np.ndarray:
     """For each window, a random window of the same part of the split."""
@@ -91,7 +93,10 @@ def settle_gan(config: ConfigDict) -> ConfigDict:
 
 
 def gan_flops(spec: Spec) -> float:
-    return spec.config["gan"]["steps"] * gan_step_flops(ConfigDict(spec.config), len(spec.classes) or 1)
+    config = ConfigDict(spec.config)
+    if config.gan.steps * config.gan.batch_size * config.data.image_size**2 < _FEW_PIXELS:
+        return 0.0
+    return config.gan.steps * gan_step_flops(config, len(spec.classes) or 1)
 
 
 def gan_step_flops(config: ConfigDict, classes: int) -> float:

@@ -6,6 +6,7 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
 from eeg2img_jax.models.convolution import Images
+from eeg2img_jax.models.fusion import stored
 from eeg2img_jax.models.layers import (
     BatchNorm,
     ConvTranspose,
@@ -121,8 +122,8 @@ class StyledGenerator(_Generator):
         # A smooth image at half the size, and 2×2 pixels of detail for each of its own.
         side = x.shape[1]
         outputs = dense(15, gain=0.6, dtype=self.dtype)(x.reshape(-1, x.shape[-1])).astype(jnp.float32)
-        smooth = mix_places(doubling(side), outputs[:, :3].reshape(batch, side, side, 3))
-        detail = outputs[:, 3:].reshape(batch, side, side, 2, 6).swapaxes(2, 3).reshape(smooth.shape)
+        smooth = mix_places(doubling(side), stored(outputs[:, :3]).reshape(batch, side, side, 3))
+        detail = stored(outputs[:, 3:]).reshape(batch, side, side, 2, 6).swapaxes(2, 3).reshape(smooth.shape)
         return jnp.tanh(smooth + 0.3 * detail)
 
 

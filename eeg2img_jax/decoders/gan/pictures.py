@@ -2,7 +2,6 @@
 
 import numpy as np
 from jaxtyping import Float, UInt8
-from sklearn.utils.extmath import randomized_svd
 
 from eeg2img_jax.data.records import ImageSet
 
@@ -71,6 +70,8 @@ def balanced(*parts: np.ndarray) -> list[float]:
 
 def _components(values: np.ndarray, count: int) -> Float[np.ndarray, "images components"]:
     """Whitened, and without those along which nothing varies."""
+    from sklearn.utils.extmath import randomized_svd  # slow to import
+
     places, spreads, _ = randomized_svd(values, min(count, *values.shape), random_state=0)
     return places[:, spreads > 1e-3] * np.sqrt(len(values))
 

@@ -14,6 +14,7 @@ from safetensors.numpy import load_file
 from eeg2img_jax import losses
 from eeg2img_jax.models import sharding
 from eeg2img_jax.models.convolution import Images
+from eeg2img_jax.models.fusion import stored
 from eeg2img_jax.models.layers import doubling, from_pixels, mix_places
 from eeg2img_jax.runtime import devices
 from eeg2img_jax.vision import resnet, resnet_cpu
@@ -51,7 +52,7 @@ def stage_views(backbone: Backbone, images: Images, dtype: DTypeLike = jnp.float
     else:
         stages = resnet.resnet_stages(backbone.params, images, dtype)
     return tuple(
-        ((_in_squares(maps) - mean) / deviation).astype(dtype)
+        ((stored(_in_squares(maps)) - mean) / deviation).astype(dtype)
         for maps, mean, deviation in zip(stages, backbone.means, backbone.deviations, strict=True)
     )
 
