@@ -15,7 +15,7 @@ from simulated import NETWORK, ROOT, flags, start, tiny_changes, tiny_config
 
 from eeg2img_jax.models import sharding
 from eeg2img_jax.pipeline import train_model
-from eeg2img_jax.runtime import hosts
+from eeg2img_jax.runtime import devices, hosts
 from eeg2img_jax.runtime.files import read_json
 from eeg2img_jax.training.loop import stage_functions, stage_seed
 
@@ -95,6 +95,14 @@ def test_a_coordinator_named_by_host_listens_where_others_reach_it(monkeypatch):
 def test_a_task_that_sees_one_gpu_takes_that(shown, taken, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", shown)
     assert hosts.visible_devices() == taken
+
+
+@pytest.mark.parametrize(
+    ("cores", "batch", "count"),
+    [(1, 32, 1), (3, 32, 2), (6, 0, 4), (12, 32, 8), (64, 32, 8), (64, 100, 4), (16, 64, 16)],
+)
+def test_cores_become_devices_without_changing_the_batch(cores, batch, count):
+    assert devices.devices_for(cores, batch) == count
 
 
 def test_cpu_devices_share_one_copy_of_the_data():

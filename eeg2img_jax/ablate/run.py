@@ -87,7 +87,7 @@ def run_ablation(
     overwrite: bool = False,
 ) -> dict[str, Any]:
     """Returns what `ablation.json` holds. `changes` apply to every variant. The same call again resumes."""
-    startup.setup()
+    startup.setup(override(ablation.base, changes or {}).gan.batch_size)
     workdir = Path(workdir)
     output = OutputFolder(workdir, "ablate", overwrite)
     jobs = _jobs(ablation, changes or {}, output)

@@ -1,6 +1,7 @@
 """Flags in, one call out. A command's heavy imports wait until it runs."""
 
 import argparse
+import atexit
 import gc
 import importlib
 import io
@@ -74,6 +75,7 @@ def main(words: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack a character, such as α
         sys.stdout.reconfigure(errors="backslashreplace")
     gc.set_threshold(100_000)  # imports and tracing make millions of objects that are no garbage
+    atexit.register(gc.freeze)  # and collecting them at the end takes seconds
     try:
         args = _parse(sys.argv[1:] if words is None else words)
         args.run(args)

@@ -47,8 +47,8 @@ def run(args: argparse.Namespace) -> None:
             for number, value in enumerate(values.split(","), 1)
         }
         ablation = replace(ablation, variants={**ablation.variants, **added})
-    override(ablation.base, args.changes)  # a mistyped key should not wait for JAX to load
-    speaks = start_hosts(args)
+    base = override(ablation.base, args.changes)  # a mistyped key should not wait for JAX to load
+    speaks = start_hosts(args, base.gan.batch_size)
 
     from eeg2img_jax.ablate import run_ablation
     from eeg2img_jax.report.ablation_tables import as_markdown

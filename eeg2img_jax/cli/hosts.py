@@ -19,7 +19,7 @@ def workdir_of(args: argparse.Namespace) -> Path:
     return Path(args.workdir or Path("runs", Path(args.config).stem))
 
 
-def start_hosts(args: argparse.Namespace) -> bool:
+def start_hosts(args: argparse.Namespace, batch_size: int = 0) -> bool:
     """Joins the other processes, if asked to. Returns whether this one speaks to the user."""
     given = [flag is not None for flag in (args.coordinator, args.processes, args.process_id)]
     if (
@@ -36,6 +36,6 @@ def start_hosts(args: argparse.Namespace) -> bool:
     allocator.keep_freed_memory()  # before joining starts a thread
     if args.coordinator:
         hosts.join_hosts(args.coordinator, args.processes, args.process_id)
-    startup.setup()
+    startup.setup(batch_size)
     hosts.choose_first_process(workdir_of(args))
     return hosts.is_first_process()

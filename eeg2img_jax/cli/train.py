@@ -16,7 +16,7 @@ def run(args: argparse.Namespace) -> None:
     from eeg2img_jax.config import load_config
 
     config = load_config(args.config, args.changes)
-    speaks = start_hosts(args)
+    speaks = start_hosts(args, config.gan.batch_size)
 
     from eeg2img_jax.pipeline import train_model
     from eeg2img_jax.report import summarise_run

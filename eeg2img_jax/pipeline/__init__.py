@@ -31,7 +31,7 @@ def train_model(
     `overwrite` replaces whatever is in the way in `workdir`.
     """
     config = override(config, {}) if isinstance(config, ConfigDict) else load_config(config)
-    startup.setup()
+    startup.setup(config.gan.batch_size)
     hosts.choose_first_process(Path(workdir))
     # Only now: these imports start a thread, after which the allocator cannot be set.
     from eeg2img_jax.pipeline.run import run

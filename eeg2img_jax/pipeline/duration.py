@@ -12,6 +12,7 @@ from eeg2img_jax.training.fit import Spec
 
 _SHARE_OF_PEAK = 0.4  # of a large matrix product's speed, as measured over whole runs
 _JUDGES_FLOPS = 14e9  # for one image
+_MOST_FOR_SMALL = 2e14
 _WORTH_SAYING = 1e13  # shorter runs end before an estimate would be of use
 
 
@@ -28,5 +29,5 @@ def announce_duration(spec: Spec) -> None:
         flops += _JUDGES_FLOPS * (config["eval"]["samples"] or 1000) * 2
     minutes = 1 + flops / (_SHARE_OF_PEAK * peak_flops()) / 60
     duration = f"{minutes / 60:.1f} hours" if minutes > 90 else f"{minutes:.0f} minutes"
-    advice = " The preset `small` is sized for a CPU." * (minutes > 90)
+    advice = " The preset `small` is sized for a CPU." * (minutes > 90 and flops > _MOST_FOR_SMALL)
     console.say(f"On this CPU the whole run takes roughly {duration}.{advice}")

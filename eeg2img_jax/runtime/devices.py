@@ -16,14 +16,24 @@ AXIS = "batch"  # clu assumes this name
 _ALIGNMENT = 64  # bytes
 
 
-def make_cores_devices() -> None:
+def devices_for(cores: int, batch_size: int) -> int:
+    """XLA runs most of a step on one core, so cores become devices. Any others help with large operations.
+
+    4 divides the usual batches. More must divide this one, and leave each enough to outweigh its own update.
+    """
+    counts = (2**power for power in range(cores.bit_length()))
+    return max(
+        count for count in counts if count <= 4 or (batch_size % count == 0 and batch_size >= 4 * count)
+    )
+
+
+def make_cores_devices(batch_size: int = 0) -> None:
     """The user's own number of CPU devices wins."""
     chosen = "xla_force_host_platform_device_count" in os.environ.get("XLA_FLAGS", "")
     if not chosen and jax.config.values["jax_num_cpu_devices"] < 0:
-        # XLA runs most of a step on one core, so each core becomes a device. 4 divides the usual batches.
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         with contextlib.suppress(RuntimeError):  # JAX has started already, and keeps its devices
-            jax.config.update("jax_num_cpu_devices", max(count for count in (1, 2, 4) if count <= cores))
+            jax.config.update("jax_num_cpu_devices", devices_for(cores, batch_size))
 
 
 def whole_batch(size: int) -> int:

@@ -8,8 +8,8 @@ from eeg2img_jax.runtime.devices import make_cores_devices
 
 
 @functools.cache
-def setup() -> None:
-    """Settings for speed, to be made before JAX's first computation."""
+def setup(batch_size: int = 0) -> None:
+    """Settings for speed, to be made before JAX's first computation. `batch_size` is the GAN's."""
     keep_freed_memory()
     keep_compiled_programs()
-    make_cores_devices()
+    make_cores_devices(batch_size)

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import sys
 import threading
 import time
 from contextlib import ExitStack
@@ -10,7 +11,6 @@ from typing import Any
 
 import jax
 import numpy as np
-from tensorboardX import SummaryWriter
 
 from eeg2img_jax.runtime import console, hosts
 from eeg2img_jax.runtime.errors import StoppedError
@@ -19,6 +19,17 @@ from eeg2img_jax.training import checkpoint
 from eeg2img_jax.training.loop import Observer, Progress, Row, Stage, run_stage
 
 _SECONDS_BETWEEN_CHECKPOINTS = 120
+
+
+def _event_writer(folder: Path) -> Any:
+    # tensorboardX would spend seconds on importing PyTorch, for a type hint. None makes that import fail.
+    hidden = sys.modules.setdefault("torch", None) is None  # type: ignore[arg-type]
+    try:
+        from tensorboardX import SummaryWriter
+    finally:
+        if hidden:
+            del sys.modules["torch"]
+    return SummaryWriter(str(folder))
 
 
 class Keeper(Observer):
@@ -31,7 +42,7 @@ class Keeper(Observer):
         self.checkpoint_every, self.log_every = checkpoint_every, log_every
         self.saved_at = time.monotonic()
         self.signal = 0
-        self.events: SummaryWriter | None = None
+        self.events: Any = None
 
     def run(self, seed: int, from_host: bool = False) -> Progress:
         with ExitStack() as stack:
@@ -77,7 +88,7 @@ class Keeper(Observer):
         events = self.workdir / "tensorboard" / self.stage.name
         for earlier in events.glob("events.out.tfevents.*"):
             earlier.unlink()
-        self.events = SummaryWriter(str(events))
+        self.events = _event_writer(events)
         for row in history:
             self._add_events(row)
 

@@ -28,9 +28,9 @@ def _normalise(x: Tokens, layer: Params) -> Tokens:
     return x * jax.lax.rsqrt(jnp.square(x).mean(-1, keepdims=True) + 1e-6) * layer["scale"] + layer["bias"]
 
 
-def _attend(x: Tokens, images: int) -> Tokens:
+def _attend(x: Tokens, images: int, kept: slice) -> Tokens:
     query, key, value = x.reshape(images, -1, 3, _HEADS, WIDTH // _HEADS).transpose(2, 0, 3, 1, 4)
-    scores = jnp.matmul(query, key.swapaxes(2, 3), precision="highest") * query.shape[-1] ** -0.5
+    scores = jnp.matmul(query[:, :, kept], key.swapaxes(2, 3), precision="highest") * query.shape[-1] ** -0.5
     return jnp.matmul(jax.nn.softmax(scores), value, precision="highest").swapaxes(1, 2).reshape(-1, WIDTH)
 
 
@@ -44,10 +44,12 @@ def dino_features(
     x = _dense(patches, params["patches"]).reshape(images, -1, WIDTH)
     x = (jnp.pad(x, ((0, 0), (1, 0), (0, 0))) + params["places"]).reshape(-1, WIDTH)
     for block in params["blocks"]:
-        x += _dense(_attend(_dense(_normalise(x, block["norm1"]), block["qkv"]), images), block["mix"])
+        kept = slice(1 if block is params["blocks"][-1] else None)  # only the class token is read at the end
+        attended = _attend(_dense(_normalise(x, block["norm1"]), block["qkv"]), images, kept)
+        x = x.reshape(images, -1, WIDTH)[:, kept].reshape(-1, WIDTH) + _dense(attended, block["mix"])
         hidden = jax.nn.gelu(_dense(_normalise(x, block["norm2"]), block["fc1"]), approximate=False)
         x += _dense(hidden, block["fc2"])
-    return _normalise(x.reshape(images, -1, WIDTH)[:, 0], params["norm"])
+    return _normalise(x, params["norm"])
 
 
 def _bicubic(old: int, new: int) -> Float[np.ndarray, "new old"]:

@@ -9,17 +9,57 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Shaped
 
+from eeg2img_jax.models import winograd
+from eeg2img_jax.models.sharding import on_cpu
+
 SIDE = 299
 WIDTH = 2048
 _BATCH_NORM_EPSILON = 1e-3
+_LINE, _TAPS = 17, 7  # the side of the maps that the long filters meet, and their length
 
 Maps = Float[Array, "images height width channels"]
 Params = dict[str, dict[str, dict[str, np.ndarray]]]
 
 
+def _fourier() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A filter of 7 taps over 17 places in 29 real products, where the plain form takes 119.
+
+    Gives the matrices from the places and from the taps to those products, and from them back to places.
+    """
+    length = _LINE + _TAPS // 2
+    spectra = np.fft.rfft(np.eye(length))
+    x, taps, inner = spectra[:_LINE].T, spectra[_TAPS // 2 - np.arange(_TAPS)].T, slice(1, -1)
+    real, imaginary = (np.fft.irfft(phase * np.eye(len(x)), length)[:, :_LINE] for phase in (1, 1j))
+    # Gauss's three products for one of complex numbers. The first and last frequencies are real.
+    return (
+        np.vstack([x.real + x.imag, x.real[inner], x.imag[inner]]).astype(np.float32),
+        np.vstack([taps.real, (taps.imag - taps.real)[inner], (taps.real + taps.imag)[inner]]).astype(
+            np.float32
+        ),
+        np.vstack([real + imaginary, imaginary[inner], -real[inner]]).T.astype(np.float32, order="C"),
+    )
+
+
+def _filter_lines(x: Maps, kernel: Array, axis: int) -> Maps:
+    """`kernel` is [products, inputs, outputs], from `_fourier`."""
+    gather, _, scatter = _fourier()
+    lines = jnp.moveaxis(x, axis, 0)
+    with jax.default_matmul_precision("highest"):
+        products = (gather @ lines.reshape(_LINE, -1)).reshape(len(gather), -1, x.shape[-1]) @ kernel
+        return jnp.moveaxis(
+            (scatter @ products.reshape(len(gather), -1)).reshape(*lines.shape[:3], -1), 0, axis
+        )
+
+
 def _convolve(x: Maps, kernel: Array, stride: int = 1, padding: str = "SAME") -> Maps:
     if kernel.shape[:2] == (1, 1):
         return jnp.dot(x, kernel[0, 0], precision="highest")
+    if max(kernel.shape[:2]) > _TAPS:
+        return _filter_lines(x, kernel.reshape(-1, *kernel.shape[2:]), axis=1 + (len(kernel) == 1))
+    if on_cpu() and kernel.shape[:2] == (3, 3) and stride == 1 and min(x.shape[1:]) > 32:
+        side, border, more = x.shape[1], int(padding == "VALID"), -x.shape[1] % winograd.TILE
+        y = winograd.convolve(jnp.pad(x, [(0, 0), (0, more), (0, more), (0, 0)]), kernel, 1)
+        return y[:, border : side - border, border : side - border]
     layout = ("NHWC", "HWIO", "NHWC")
     return jax.lax.conv_general_dilated(
         x, kernel, (stride, stride), padding, dimension_numbers=layout, precision="highest"
@@ -136,9 +176,13 @@ def params_from_torch(tensors: Mapping[str, np.ndarray]) -> Params:
         scale = tensors[f"{name}.bn.weight"] / np.sqrt(
             tensors[f"{name}.bn.running_var"] + _BATCH_NORM_EPSILON
         )
+        kernel = tensors[f"{name}.conv.weight"].transpose(2, 3, 1, 0) * scale
+        if _TAPS in kernel.shape[:2]:
+            axis = kernel.shape.index(_TAPS)
+            kernel = np.moveaxis(np.tensordot(_fourier()[1], kernel, (1, axis)), 0, axis)
         block, _, layer = name.rpartition(".")
         params[block or "stem"][layer] = {
-            "kernel": np.ascontiguousarray(tensors[f"{name}.conv.weight"].transpose(2, 3, 1, 0) * scale),
+            "kernel": np.ascontiguousarray(kernel),
             "bias": tensors[f"{name}.bn.bias"] - tensors[f"{name}.bn.running_mean"] * scale,
         }
     return params

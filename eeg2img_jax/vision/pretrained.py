@@ -57,7 +57,7 @@ class Inception(Extractor):
     def __init__(self, weights: Path) -> None:
         tensors = load_file(weights)
         self._kernel, self._bias = tensors["fc.weight"].T, tensors["fc.bias"]
-        super().__init__(inception.inception_features, inception.params_from_torch(tensors), cpu_batch=2)
+        super().__init__(inception.inception_features, inception.params_from_torch(tensors), cpu_batch=4)
 
     def logits(self, features: Features) -> Float[np.ndarray, "images 1000"]:
         return features @ self._kernel + self._bias
