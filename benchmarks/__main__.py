@@ -9,12 +9,13 @@ import statistics
 import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 import jax
 
 from benchmarks import features, ours, peer, peer_feature_gan
-from benchmarks.commands import time_commands, time_whole_run
+from benchmarks.commands import time_commands, time_large_studies, time_whole_run
 from benchmarks.shapes import KUMAR, LARGE, Work
 from eeg2img_jax.config import load_config, override
 from eeg2img_jax.models.sharding import on_cpu
@@ -114,22 +115,24 @@ def time_steps(chosen: Iterable[Case], compiled: bool) -> None:
 
 
 def time_share_of_steps() -> None:
-    changes = {"eval.pretrained": False}
+    changes = {"eval.pretrained": False, "data.images": "pictures"}
     if on_cpu():
-        changes |= {"data.image_size": 32, "gan.width": 32, "encoder.steps": 100, "classifier.steps": 100}
-    config, gan_steps = load_config("paper", changes), 300 if on_cpu() else 40_000
+        changes |= {"data.image_size": 32, "gan.width": 32, "encoder.steps": 50, "classifier.steps": 50}
+    config, gan_steps = load_config("paper", changes), 50 if on_cpu() else 40_000
     each = medians([make(config, KUMAR) for make in (ours.encoder_step, ours.classifier_step, ours.gan_step)])
     bare = (
         sum(map(operator.mul, each, (config.encoder.steps, config.classifier.steps, gan_steps)))
         / ours.steps_a_call()
     )
     whole = time_whole_run(tuple(f"{name}={value}" for name, value in changes.items()), gan_steps)
-    print(f"\nA warm run with {gan_steps:,} GAN steps takes {whole:.0f} s, {bare / whole:.0%} in bare steps.")
+    print(
+        f"\nA warm run of {gan_steps:,} GAN steps takes {whole:.0f} s, {whole - bare:.0f} outside its steps."
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help="any of steps, run and commands (default: all)")
+    parser.add_argument("parts", nargs="*", help="any of steps, run, commands and large (default: all)")
     parser.add_argument("--targets", action="store_true", help="of the steps, only those with a target")
     parser.add_argument("--only", default="", help="of the steps, only those whose name matches this pattern")
     parser.add_argument(
@@ -139,7 +142,7 @@ def main() -> None:
         "--weights", default="", help="a folder with the pretrained networks, for use offline"
     )
     args = parser.parse_args()
-    parts = args.parts or ("steps", "run", "commands")
+    parts = args.parts or ("steps", "run", "commands", "large")
     # PyTorch and the commands need room on the same GPU.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     console.mute()
@@ -151,7 +154,9 @@ def main() -> None:
     if "run" in parts:
         time_share_of_steps()
     if "commands" in parts:
-        time_commands()
+        time_commands(args.weights and str(Path(args.weights).resolve()))
+    if "large" in parts:
+        time_large_studies()
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
+from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import StandardScaler
 
 from eeg2img_jax.audit.contrasts import pair_scores
@@ -18,6 +19,7 @@ from eeg2img_jax.audit.simulate import DESIGNS, simulate
 from eeg2img_jax.config import load_config
 from eeg2img_jax.data.prepare import load_windows
 from eeg2img_jax.data.split import make_split
+from eeg2img_jax.evaluate import simple_models
 from eeg2img_jax.evaluate.cheap import auc, cheap_models
 from eeg2img_jax.evaluate.simple_models import discriminant
 from eeg2img_jax.evaluate.views import cheap_views
@@ -205,3 +207,11 @@ def test_real_studies_with_a_signal_are_decodable(shared_data, study, start, sec
     timing = {"data.trial_start": start, "data.trial_seconds": seconds}
     config = load_config("default", {"data.eeg": shared_data / "studies" / study} | timing)
     assert judged(load_windows(config.data)).verdict == "decodable"
+
+
+def test_neighbours_agree_with_scikit_learn(monkeypatch):
+    monkeypatch.setattr(simple_models, "_DISTANCES_AT_ONCE", 500)
+    known, queries = np.split(4000 + np.random.default_rng(0).normal(size=(130, 6)), [100])
+    expected = NearestNeighbors(n_neighbors=8).fit(known).kneighbors(queries, return_distance=False)
+    np.testing.assert_array_equal(simple_models.nearest(known, queries, 8), expected)
+    assert simple_models.nearest(known[:3], queries, 8).shape == (30, 3)

@@ -26,7 +26,7 @@ SMALL = {"data.image_size": 32, "gan.width": 4, "gan.batch_size": 8, "gan.noise_
 
 @pytest.fixture(autouse=True)
 def stand_in(monkeypatch):
-    def stage_views(backbone, images):
+    def stage_views(backbone, images, dtype=None):
         count = len(images)
         cells = [images.reshape(count, side, 32 // side, side, -1, 3).mean((2, 4)) for side in (16, 8, 4, 2)]
         return tuple(maps.reshape(count, -1, 3) for maps in cells)
@@ -148,3 +148,14 @@ def test_without_resnet_a_run_takes_the_demos_recipe_and_says_so(tmp_path, capsy
     (tmp_path / "resnet18.a1_in1k").mkdir()
     (tmp_path / "resnet18.a1_in1k/model.safetensors").touch()
     assert settled(weights=str(tmp_path)).discriminator == "features"
+
+
+def test_the_optimizer_without_momentum_is_adam():
+    params, slopes = jnp.ones(5), np.random.default_rng(0).normal(size=(4, 5)).astype(np.float32)
+    both = stage.gan_recipe(load_config("default"), 2).generator_optimizer, optax.adam(1e-3, 0.0, 0.99)
+    states = [optimizer.init(params) for optimizer in both]
+    for slope in slopes:
+        updates, states = zip(
+            *(o.update(slope, state) for o, state in zip(both, states, strict=True)), strict=True
+        )
+        np.testing.assert_allclose(*updates, rtol=1e-5)

@@ -146,8 +146,9 @@ def test_leaky_relu_has_the_plain_derivative():
 
 
 @pytest.mark.parametrize(("side", "stride"), [(2, 1), (4, 1), (8, 1), (4, 2), (16, 2)])
-def test_frozen_convolution(side, stride):
-    kernel, layout = normal(3, 3, 3, 5), ("HWNC", "HWIO", "HWNC")
+@pytest.mark.parametrize("outputs", [5, 40], ids=["many rows", "few rows"])
+def test_frozen_convolution(side, stride, outputs):
+    kernel, layout = normal(3, 3, 3, outputs) / 3, ("HWNC", "HWIO", "HWNC")
     assert_same_values_and_gradients(
         lambda x: frozen.convolve(x, frozen.prepare(kernel, side, stride), stride),
         lambda x: jax.lax.conv_general_dilated(

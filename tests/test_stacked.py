@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from functools import cache, partial
 
@@ -217,3 +218,12 @@ def test_the_mains_is_removed_only_where_it_stands_out():
     x = study("none").x
     hum = 50 * np.sin(2 * np.pi * 60 * np.arange(128) / RATE_HZ + np.arange(len(x))[:, None, None])
     assert [front.fit_front(z, RATE_HZ, 1, 0)["nuisance"].shape[1] for z in (x, x + hum)] == [2, 6]
+
+
+def test_lapack_never_gets_a_batch_on_a_cpu():
+    """JAX hands a batch to its thread pool, which hangs when devices hold every thread."""
+    windows = study("evoked")
+    spec, fitted, _ = fit(windows)
+    program = jax.jit(partial(STACKED.apply, spec)).lower(fitted.params, windows.x[:5], windows.person[:5])
+    batch_axes = re.findall(r'lapack.*num_batch_dims = "(\d+)"', program.as_text())
+    assert batch_axes and set(batch_axes) == {"0"}

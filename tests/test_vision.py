@@ -7,7 +7,7 @@ from sklearn.datasets import load_sample_image
 from eeg2img_jax.config import default_config, override
 from eeg2img_jax.evaluate.judges import check_available
 from eeg2img_jax.runtime.errors import UserError
-from eeg2img_jax.vision import resnet, resnet_cpu, weights
+from eeg2img_jax.vision import inception, resnet, resnet_cpu, weights
 from eeg2img_jax.vision.cache import cached_features
 from eeg2img_jax.vision.pretrained import Dino, Inception, ResNet
 
@@ -70,10 +70,10 @@ def test_resnet_for_the_cpu_gives_the_same_maps_and_gradient():
 
 
 def test_inception_agrees_with_timm():
-    inception = Inception(weights_of(Inception.release))
-    features = inception.features(waves())
+    network = Inception(weights_of(Inception.release))
+    features = network.features(waves())
     assert np.linalg.norm(features) == pytest.approx(TIMM_LENGTH, rel=1e-4)
-    np.testing.assert_allclose(inception.logits(features)[0, ::200], TIMM_LOGITS, atol=1e-3)
+    np.testing.assert_allclose(network.logits(features)[0, ::200], TIMM_LOGITS, atol=1e-3)
 
 
 @pytest.mark.parametrize("shape", [(427, 640), (20, 31)])
@@ -152,3 +152,19 @@ def test_an_offline_folder_holds_networks_by_name(tmp_path):
     assert [weights.has_weights(tmp_path, network) for network in networks] == [True, True, False]
     with pytest.raises(UserError, match=r"no .*resnet18\.a1_in1k.model\.safetensors.*huggingface"):
         weights.find_weights(tmp_path, network=weights.RESNET)
+
+
+@pytest.mark.parametrize("shape", [(1, 7), (7, 1), (3, 3)])
+@pytest.mark.parametrize("padding", ["SAME", "VALID"])
+def test_inceptions_fast_filters_equal_plain_ones(shape, padding):
+    side, padding = (35, padding) if shape == (3, 3) else (17, "SAME")
+    random = np.random.default_rng(0)
+    x, kernel = (random.standard_normal(size, np.float32) for size in ((2, side, side, 33), (5, 33, *shape)))
+    norm = {f"a.bn.{part}": np.ones(5, np.float32) for part in ("weight", "bias", "running_mean")}
+    tensors = norm | {"a.conv.weight": kernel, "a.bn.running_var": np.full(5, 0.999, np.float32)}
+    prepared = inception.params_from_torch(tensors)["stem"]["a"]["kernel"]
+    plain = jax.lax.conv_general_dilated(
+        x, kernel, (1, 1), padding, dimension_numbers=("NHWC", "OIHW", "NHWC")
+    )
+    fast = jax.jit(lambda: inception._convolve(x, prepared, padding=padding))()
+    np.testing.assert_allclose(fast, plain, atol=1e-3)

@@ -102,6 +102,8 @@ def _read(
     arrays = {name: np.asarray(array) for name, array in arrays.items()}
     if _checksum(arrays, contents["record"]) != contents["checksum"]:
         raise ValueError("its checksum differs")
+    # Release 0.1.0 also stored Adam's first moments where β1 is 0, which no step reads.
+    arrays = {name: array for name, array in arrays.items() if name in like or "-optimizer-0-mu-" not in name}
     if {name: array.shape for name, array in arrays.items()} != {name: a.shape for name, a in like.items()}:
         raise UserError(f"{folder / str(step)} holds another network than this run's. Use a new workdir.")
     return arrays, contents["record"]

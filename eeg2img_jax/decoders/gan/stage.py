@@ -24,9 +24,15 @@ from eeg2img_jax.training.loop import Source, Stage, Variables
 from eeg2img_jax.vision.weights import RESNET, find_weights
 
 
+def _adam(rate: float, beta1: float, beta2: float) -> optax.GradientTransformation:
+    if beta1:
+        return optax.adam(rate, beta1, beta2)
+    return optax.rmsprop(rate, beta2, eps_in_sqrt=False, bias_correction=True)  # the same, with less to store
+
+
 def gan_recipe(config: ConfigDict, classes: int, extra_loss: ExtraLoss | None = None) -> GanRecipe:
     gan, dtype = config.gan, training_dtype(config.dtype)
-    adam = partial(optax.adam, b1=gan.beta1, b2=gan.beta2)
+    adam = partial(_adam, beta1=gan.beta1, beta2=gan.beta2)
     return GanRecipe(
         generator=GENERATORS[gan.generator](gan.width, config.data.image_size, dtype),
         discriminator=DISCRIMINATORS[gan.discriminator](gan.width, classes, dtype),
