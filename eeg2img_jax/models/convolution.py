@@ -14,7 +14,7 @@ from jax import lax
 from jaxtyping import Array, Float
 
 from eeg2img_jax.models import sharding, winograd
-from eeg2img_jax.models.fusion import apart
+from eeg2img_jax.models.fusion import apart, stored
 
 Images = Float[Array, "batch height width channels"]
 Kernel = Float[Array, "size size inputs outputs"]
@@ -134,7 +134,7 @@ def _transposed_by_cells(x: Images, kernel: Kernel, stride: int) -> Images:
         cells.reshape(*cells.shape[:3], stride, -1).swapaxes(2, 3).reshape(batch, stride * cells.shape[1], -1)
     )
     inside = rows[:, first : first + height * stride, first * inputs : (first + width * stride) * inputs]
-    return inside.reshape(batch, height * stride, width * stride, inputs)
+    return stored(inside).reshape(batch, height * stride, width * stride, inputs)
 
 
 def _patches(x: Images, size: int, stride: int) -> Float[Array, "places values"]:

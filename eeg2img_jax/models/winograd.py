@@ -104,9 +104,14 @@ def _backward(stride: int, saved: tuple[Transformed, Array], gradient: Array) ->
     taps = points - TILE + 1
     products = _to_tiles(gradient, evaluation(points, TILE), 1)
     shape = batch, height * stride, width * stride, inputs
-    to_x = _from_tiles(jnp.einsum("pto,pio->pti", products, weights), interpolation(points).T, stride, shape)
-    # The barriers keep the product in the one layout that is fast.
-    to_weights = lax.optimization_barrier(lax.optimization_barrier(products.swapaxes(1, 2)) @ tiles)
+    # The barriers keep each product in the one layout that is fast.
+    by_output = lax.optimization_barrier(products.swapaxes(1, 2))
+    if 4 * products.shape[1] <= weights.shape[1]:  # XLA repacks the right-hand matrix, so it is the smaller
+        to_tiles = lax.optimization_barrier(weights @ by_output).swapaxes(1, 2)
+    else:
+        to_tiles = jnp.einsum("pto,pio->pti", products, weights)
+    to_x = _from_tiles(to_tiles, interpolation(points).T, stride, shape)
+    to_weights = lax.optimization_barrier(by_output @ tiles)
     by_tap = np.ascontiguousarray(_kernel_matrix(taps).T) @ to_weights.reshape(len(tiles), -1)
     to_kernel = by_tap.reshape(taps, taps, outputs, stride, -1).transpose(0, 3, 1, 4, 2)
     return to_x, to_kernel.reshape(taps * stride, taps * stride, inputs, outputs)

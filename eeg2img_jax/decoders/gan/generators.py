@@ -123,8 +123,8 @@ class StyledGenerator(_Generator):
         side = x.shape[1]
         outputs = dense(15, gain=0.6, dtype=self.dtype)(x.reshape(-1, x.shape[-1])).astype(jnp.float32)
         smooth = mix_places(doubling(side), stored(outputs[:, :3]).reshape(batch, side, side, 3))
-        detail = stored(outputs[:, 3:]).reshape(batch, side, side, 2, 6).swapaxes(2, 3).reshape(smooth.shape)
-        return jnp.tanh(smooth + 0.3 * detail)
+        detail = stored(stored(outputs[:, 3:]).reshape(batch, side, side, 2, 6).swapaxes(2, 3))
+        return jnp.tanh(smooth + 0.3 * detail.reshape(smooth.shape))
 
 
 GENERATORS = {

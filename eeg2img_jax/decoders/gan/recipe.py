@@ -14,6 +14,7 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray, UInt8
 from eeg2img_jax.decoders import ExtraLoss
 from eeg2img_jax.decoders.gan.views import Backbone, Views
 from eeg2img_jax.models.convolution import Images
+from eeg2img_jax.models.fusion import stored
 from eeg2img_jax.models.layers import from_pixels
 from eeg2img_jax.models.sharding import local_share
 from eeg2img_jax.training.loop import Variables
@@ -104,7 +105,7 @@ def draw_batch(data: Any, key: PRNGKeyArray, *, recipe: GanRecipe) -> GanBatch:
         data.conditions[windows],
         noise,
         labels,
-        from_pixels(data.pixels[images]),
+        stored(from_pixels(data.pixels[images])),
         data.features[images],
         anchored,
         data.classifier,
