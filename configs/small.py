@@ -10,8 +10,8 @@ def get_config() -> ConfigDict:
     config.classifier.steps = 400
     config.classifier.batch_size = 32
     config.gan.width = 48
-    config.gan.steps = 5500
+    config.gan.steps = 6500
     # The last weights are kept: late in so short a run, they gain less than validation's own noise.
-    config.gan.validate_every = 5500
+    config.gan.validate_every = 6500
     config.eval.samples_all = 300
     return config

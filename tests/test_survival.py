@@ -201,7 +201,8 @@ def test_more_steps_train_on_and_eval_keys_score_again(tiny_data, used, capfd):
     assert scores["images"]["judge_method"]["samples"] == 21
 
 
-def test_programs_do_not_pile_up_over_stages():
+def test_programs_do_not_pile_up_over_stages(monkeypatch):
+    monkeypatch.setattr("eeg2img_jax.runtime.compile_cache._MOST_MAPS", 100)
     loaded = []
     for _ in range(3):
         run_stage(walk(1), 0)

@@ -28,5 +28,5 @@ def keep_compiled_programs() -> None:
 def forget_old_programs() -> None:
     """JAX keeps them all. On a CPU some 60 steps use up Linux's memory maps, and it crashes."""
     maps = Path("/proc/self/maps")
-    if maps.exists() and maps.read_bytes().count(b"\n") > _MOST_MAPS:
+    if not maps.exists() or maps.read_bytes().count(b"\n") > _MOST_MAPS:
         jax.clear_caches()
