@@ -1,11 +1,10 @@
-"""Compares features and speed with timm, and scores with torch-fidelity. Exits 1 if they disagree.
+"""Compares features with timm, and scores with torch-fidelity. Exits 1 if they disagree.
 
 Needs the `peer` dependency group: python scripts/compare_scores.py PICTURES
 """
 
 import argparse
 import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -31,20 +30,20 @@ def our_network(weights: Path) -> Network:
     return lambda pixels: (features := inception.features(pixels), inception.logits(features))
 
 
-def timm_network(weights: Path, layout: torch.memory_format, batch_size: int) -> Network:
+def timm_network(weights: Path) -> Network:
     device = "cuda" if jax.default_backend() == "gpu" else "cpu"
     torch.backends.cudnn.allow_tf32 = False
     model = timm.create_model("inception_v3")
     model.load_state_dict(load_file(weights))
-    model = model.eval().to(device, memory_format=layout)
+    model = model.eval().to(device)
 
     @torch.inference_mode()
     def run(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         parts = []
-        for batch in torch.from_numpy(pixels).split(batch_size):
+        for batch in torch.from_numpy(pixels).split(8):
             x = batch.to(device).permute(0, 3, 1, 2) / 127.5 - 1
             x = torch.nn.functional.interpolate(x, 299, mode="bilinear", antialias=True)
-            maps = model.forward_features(x.contiguous(memory_format=layout))
+            maps = model.forward_features(x)
             parts.append(model.forward_head(maps, pre_logits=True))
         features = torch.cat(parts)
         return features.cpu().numpy(), model.fc(features).cpu().numpy()
@@ -88,18 +87,6 @@ def agreement(ours: Network, theirs: Network, pixels: np.ndarray) -> bool:
     return bool(agree)
 
 
-def speed(networks: dict[str, Network], pixels: np.ndarray, rounds: int = 3) -> None:
-    """The best of some rounds, taken in turn so that a busy moment does not fall on one network."""
-    best = dict.fromkeys(networks, np.inf)
-    for _ in range(rounds):
-        for name, network in networks.items():
-            start = time.perf_counter()
-            network(pixels)
-            best[name] = min(best[name], time.perf_counter() - start)
-    for name, seconds in best.items():
-        print(f"{name:32} {len(pixels) / seconds:.1f} images/s")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pictures", type=Path, help="a folder with one subfolder a class")
@@ -107,18 +94,11 @@ def main() -> None:
     parser.add_argument("--size", type=int, default=64)
     parser.add_argument("--weights", default="")
     args = parser.parse_args()
-    startup.setup()  # Its allocator settings serve PyTorch too.
+    startup.setup()
     paths, weights = list_images(args.pictures), find_weights(args.weights, "--weights")
     chosen = np.sort(np.random.default_rng(SEED).permutation(len(paths))[: args.images])
     pixels = np.stack([read_image(paths[index], args.size) for index in chosen])
-    batch_size = 4 if jax.default_backend() == "cpu" else 64
-    networks = {
-        "eeg2img-jax": our_network(weights),
-        "timm": timm_network(weights, torch.contiguous_format, batch_size),
-        "timm, channels last": timm_network(weights, torch.channels_last, batch_size),
-    }
-    agree = agreement(networks["eeg2img-jax"], networks["timm, channels last"], pixels)
-    speed(networks, pixels[: 6 * batch_size])
+    agree = agreement(our_network(weights), timm_network(weights), pixels)
     sys.exit(0 if agree else "The results disagree.")
 
 
