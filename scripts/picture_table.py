@@ -23,7 +23,6 @@ from eeg2img_jax.vision.probe import fit_probe
 from eeg2img_jax.vision.weights import find_weights
 
 SHEET_COLUMNS = 12
-INCEPTION_SEARCHES_EVERY = 6  # of the training pictures; it is slow
 
 
 def sets_of(workdir: Path, each: int) -> tuple[ImageSet, ImageSet, ImageSet]:
@@ -60,16 +59,7 @@ def figures(drawn: ImageSet, heldout: ImageSet, training: ImageSet) -> dict[str,
     }
     for judge in (Dino, Inception):
         network = judge(find_weights(network=judge.release))
-        # Resized as `score` resizes them, so that its cache serves.
-        ours, real = (
-            network.cached_features(np.stack(list(map(judge.resize, x.pixels)))) for x in (drawn, heldout)
-        )
-        searched = (
-            training
-            if judge is Dino
-            else training.take(np.arange(0, len(training), INCEPTION_SEARCHES_EVERY))
-        )
-        seen = network.cached_features(searched.pixels)
+        ours, real, seen = (network.cached_features(x.pixels) for x in (drawn, heldout, training))
         for name, features in (("drawn", ours), ("held-out", real)):
             distances = eeg2img.metrics.nearest_neighbour(features, seen)[1]
             found[f"{judge.release.title}: median distance to training, {name}"] = np.median(distances)
