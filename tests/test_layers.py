@@ -1,5 +1,7 @@
 """Each fast form against the plain one, on values and gradients."""
 
+from functools import partial
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -11,8 +13,12 @@ from eeg2img_jax.models.augment import images as augment
 from eeg2img_jax.models.convolution import convolve, convolve_transposed, upsample_convolve
 from eeg2img_jax.models.layers import (
     BatchNorm,
+    Conv,
+    ConvTranspose,
     Dropout,
+    PooledConv,
     SpectralDense,
+    UpsampleConv,
     doubling,
     from_pixels,
     leaky_relu,
@@ -171,3 +177,30 @@ def test_spectral_norm_divides_by_the_largest_singular_value():
         result, changed = layer.apply(variables, np.eye(6), mutable=["spectral"])
         variables |= changed
     np.testing.assert_allclose(result, kernel / np.linalg.norm(kernel, 2), atol=1e-3)
+
+
+@pytest.mark.usefixtures("either_form")
+@pytest.mark.parametrize(
+    ("layer", "shape"),
+    [
+        (UpsampleConv(3), (2, 4, 4, 6)),
+        (UpsampleConv(16), (2, 4, 4, 6)),
+        (Conv(8, 4, 2), (2, 8, 8, 3)),
+        (Conv(32, 4, 2), (16, 16, 16, 32)),
+        (ConvTranspose(8, 5, 2), (2, 4, 4, 6)),
+        (PooledConv(8), (2, 4, 4, 3)),
+        (SpectralDense(8), (2, 4, 6)),
+    ],
+)
+def test_layers_keep_bfloat16_and_stay_near_float32(layer, shape):
+    x = normal(*shape).astype(jnp.bfloat16)
+    variables = layer.init(jax.random.key(0), x)
+
+    @partial(jax.jit, static_argnums=0)
+    def results(dtype):
+        y, backward = jax.vjp(lambda x: layer.clone(dtype=dtype).apply(variables, 2 * x), x.astype(dtype))
+        return y, *backward(y)
+
+    for low, exact in zip(results(jnp.bfloat16), results(jnp.float32), strict=True):
+        assert low.dtype == jnp.bfloat16
+        assert np.linalg.norm(np.float32(low) - exact) < 0.15 * np.linalg.norm(exact)

@@ -36,7 +36,7 @@ def convolve_transposed(x: Images, kernel: Kernel, stride: int) -> Images:
 def upsample_convolve(x: Images, kernel: Float[Array, "3 3 inputs outputs"]) -> Images:
     """Nearest-neighbour doubling and then a 3×3 convolution, with neither done at the large size."""
     if sharding.on_cpu() and kernel.shape[-1] >= _WIDE:
-        return _upsample_by_taps(x, kernel)
+        return _upsample_by_taps(x, kernel.astype(x.dtype))
     # Adding the taps that fall on copies of one pixel leaves 4/9 of the arithmetic.
     taps = np.array([[0, 0, 1], [0, 1, 1], [1, 1, 0], [1, 0, 0]], np.float32)
     folded = jnp.einsum("ai,bj,ijcd->abdc", taps, taps, kernel, precision="highest")
