@@ -43,6 +43,7 @@ def main(data, out, coordinator=None, process_id=None):
         "encoder.steps": 1,
         "classifier.steps": 1,
         "gan.steps": 1,
+        "gan.beta1": 0.5,  # at 0, no first moment is kept
         "gan.discriminator_rate_ratio": 1e-6,
     }
     found = {}
