@@ -46,19 +46,19 @@ def sets_of(workdir: Path, each: int) -> tuple[ImageSet, ImageSet, ImageSet]:
     return drawn, heldout.take(choose(heldout.label)), training
 
 
-def figures(drawn: ImageSet, heldout: ImageSet, training: ImageSet) -> dict[str, float]:
+def figures(drawn: ImageSet, heldout: ImageSet, training: ImageSet, weights: str) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as scratch:
         folders = Path(scratch, "drawn"), Path(scratch, "real")
         for folder, images in zip(folders, (drawn, heldout), strict=True):
             folder.mkdir()
             for index, pixels in enumerate(images.pixels):
                 Image.fromarray(pixels).save(folder / f"{index}.png")
-        scores = score_folders(*folders)
+        scores = score_folders(*folders, weights=weights)
     found = {
         name: scores[name] for name in ("kid", "fid", "inception_score", "precision", "recall", "dino_kid")
     }
     for judge in (Dino, Inception):
-        network = judge(find_weights(network=judge.release))
+        network = judge(find_weights(weights, "--weights", network=judge.release))
         ours, real, seen = (network.cached_features(x.pixels) for x in (drawn, heldout, training))
         for name, features in (("drawn", ours), ("held-out", real)):
             distances = eeg2img.metrics.nearest_neighbour(features, seen)[1]
@@ -76,6 +76,7 @@ def main() -> None:
     parser.add_argument("workdirs", type=Path, nargs="+")
     parser.add_argument("--each", type=int, default=50, help="pictures a class")
     parser.add_argument("--sheet", type=Path, help="where to write the first run's first pictures")
+    parser.add_argument("--weights", default="", help="a folder with the judges, for use offline")
     args = parser.parse_args()
     startup.setup()
     runs = []
@@ -88,7 +89,7 @@ def main() -> None:
             write_sheet(
                 args.sheet, rows, "Random held-out EEG windows, by the class that the encoder reads in them."
             )
-        runs.append(figures(drawn, heldout, training))
+        runs.append(figures(drawn, heldout, training, args.weights))
     for name in runs[0]:
         values = [run[name] for run in runs]
         print(f"{name:52}", *(f"{value:9.4f}" for value in values), f"  mean {np.mean(values):9.4f}")
