@@ -5,7 +5,15 @@ from dataclasses import replace
 from eeg2img_jax.config import override
 from eeg2img_jax.config.ablation import Ablation, load_ablation
 
-SHORTER = {"gan.steps": 2000, "gan.validate_every": 1000, "eval.samples": 400, "eval.real_images": 1000}
+SHORTER = {
+    "classifier.steps": 400,
+    "classifier.batch_size": 32,
+    "gan.steps": 1500,
+    "gan.validate_every": 750,
+    "eval.samples": 300,
+    "eval.samples_all": 60,
+    "eval.real_images": 600,
+}
 
 
 def get_config() -> Ablation:

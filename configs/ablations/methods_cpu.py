@@ -6,14 +6,14 @@ from eeg2img_jax.config import override
 from eeg2img_jax.config.ablation import Ablation, load_ablation
 
 # Inverse to the CPU time of each one's step.
-STEPS = {"default": 900, "paper": 1200, "thoughtviz": 950, "acgan": 1200, "acgan_onehot": 1200}
+STEPS = {"default": 900, "paper": 1150, "thoughtviz": 1050, "acgan": 1250, "acgan_onehot": 1250}
 SMALL = {
     "classifier.steps": 400,
     "classifier.batch_size": 32,
     "gan.width": 32,
     "eval.samples": 500,
-    "eval.samples_all": 300,
-    "eval.real_images": 1500,
+    "eval.samples_all": 150,
+    "eval.real_images": 1200,
 }
 # In so short a time the baselines need smaller batches and a higher rate than their authors'.
 HURRIED = {"gan.batch_size": 32, "gan.learning_rate": 5e-4}
