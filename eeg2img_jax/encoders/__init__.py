@@ -32,6 +32,14 @@ class EncoderFit(Fit):
     counts: dict[str, int] = field(default_factory=dict)  # faults of the signal that were handled, by kind
 
 
+@dataclass(frozen=True, kw_only=True)
+class PairFit(EncoderFit):
+    """Of an encoder whose code lies near the picture seen."""
+
+    embeddings: Float[np.ndarray, "pictures code"]  # of all `Windows.pictures`
+    mix: dict[str, float]  # the weight of each target
+
+
 @dataclass(frozen=True)
 class Encoder:
     """`apply` is pure. `fit` may use the test windows for nothing."""
@@ -43,6 +51,7 @@ class Encoder:
     check: Callable[[Spec], None] = lambda spec: None  # raises for what would stop `fit`
     flops: Callable[[Spec], float] = lambda spec: 0.0  # of `fit`, roughly
     module: Callable[[Any, int], nn.Module] | None = None  # from the `encoder` keys and the classes
+    paired: bool = False  # it learns from each trial's own picture, and `fit` gives a `PairFit`
 
 
 def encoder_of(spec: Spec) -> Encoder:

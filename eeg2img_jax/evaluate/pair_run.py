@@ -10,7 +10,7 @@ from ml_collections import ConfigDict
 
 from eeg2img_jax.data.pairs import gallery_of
 from eeg2img_jax.data.split_pictures import picture_folds
-from eeg2img_jax.encoders.contrastive import ContrastiveFit
+from eeg2img_jax.encoders import PairFit
 from eeg2img_jax.evaluate.drawings import score_drawings
 from eeg2img_jax.evaluate.outcome import Findings, Outcome
 from eeg2img_jax.evaluate.pair_results import ContrastiveFacts, Drawings, Finding, Retrieval
@@ -43,8 +43,8 @@ class PairEvidence(NamedTuple):
     rank: Int[np.ndarray, " test"]  # of the picture seen
 
 
-def _fit(outcome: Outcome) -> ContrastiveFit:
-    assert isinstance(outcome.encoder, ContrastiveFit)
+def _fit(outcome: Outcome) -> PairFit:
+    assert isinstance(outcome.encoder, PairFit)
     return outcome.encoder
 
 

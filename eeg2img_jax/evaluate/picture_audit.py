@@ -8,8 +8,8 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from eeg2img_jax.data.records import Split, Windows
-from eeg2img_jax.encoders import spec_for
-from eeg2img_jax.encoders.contrastive import CONTRASTIVE, ContrastiveFit
+from eeg2img_jax.encoders import PairFit, spec_for
+from eeg2img_jax.encoders.contrastive import CONTRASTIVE
 from eeg2img_jax.evaluate.outcome import outputs_of
 from eeg2img_jax.evaluate.pair_results import Finding
 from eeg2img_jax.evaluate.retrieval import Codes, Task
@@ -33,7 +33,7 @@ def encoder_fold(config: ConfigDict, windows: Windows, split: Split) -> tuple[Ta
     """Fits the encoder anew, and gives its codes of the test part."""
     spec = spec_for(config.to_dict(), windows)
     fit = CONTRASTIVE.fit(Trainer(config), spec, windows, split)
-    assert isinstance(fit, ContrastiveFit)
+    assert isinstance(fit, PairFit)
     codes = outputs_of(spec, fit.params, windows.x[split.test], windows.person[split.test])[0]
     return Task(windows, split.test, fit.embeddings), codes
 

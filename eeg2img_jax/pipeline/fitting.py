@@ -9,8 +9,7 @@ from eeg2img_jax.data.fingerprints import fingerprints
 from eeg2img_jax.data.pairs import gallery_of, pictures_of
 from eeg2img_jax.data.records import ImageSet
 from eeg2img_jax.decoders import Material, decoder_of
-from eeg2img_jax.encoders import encoder_of
-from eeg2img_jax.encoders.contrastive import ContrastiveFit
+from eeg2img_jax.encoders import PairFit, encoder_of
 from eeg2img_jax.evaluate.calibration import Labels, Logits, fit_temperature
 from eeg2img_jax.evaluate.outcome import Drawing, Outcome, outputs_of
 from eeg2img_jax.pipeline.job import Job
@@ -65,7 +64,7 @@ def _fit_decoder(job: Job, model: Model, outcome: Outcome, gallery: Params) -> D
 
 def _test_gallery(outcome: Outcome) -> Params:
     """The candidates that a model of pairs is saved with."""
-    assert isinstance(outcome.encoder, ContrastiveFit)
+    assert isinstance(outcome.encoder, PairFit)
     gallery = gallery_of(outcome.windows)
     kept = np.unique(pictures_of(outcome.windows)[outcome.split.test])[
         : _GALLERY_BYTES // gallery.pixels[0].nbytes

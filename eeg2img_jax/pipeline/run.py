@@ -7,7 +7,6 @@ from ml_collections import ConfigDict
 
 from eeg2img_jax.decoders import ExtraLoss, decoder_of
 from eeg2img_jax.encoders import encoder_of
-from eeg2img_jax.encoders.contrastive import CONTRASTIVE
 from eeg2img_jax.evaluate.judges import check_available
 from eeg2img_jax.evaluate.pair_run import judge_weights
 from eeg2img_jax.evaluate.run import score_run
@@ -26,7 +25,7 @@ from eeg2img_jax.runtime.outputs import OutputFolder
 
 def check_job(job: Job) -> None:
     """Raises for whatever would stop the run later, and then claims the workdir."""
-    if job.spec.paired and encoder_of(job.spec) is not CONTRASTIVE:
+    if job.spec.paired and not encoder_of(job.spec).paired:
         raise UserError("data.paired takes encoder.model=contrastive, and no other. Use --config pairs.")
     encoder_of(job.spec).check(job.spec)
     if decoder := decoder_of(job.config):

@@ -52,8 +52,7 @@ def _cutter(model: Model, changes: Mapping[str, Any] | None) -> Cutter:
 
 def read_windows(model: Model, *paths: str | Path, changes: Mapping[str, Any] | None = None) -> Windows:
     """Files or folders as windows for `model`, read as in training but for `changes` to `data` keys."""
-    data = model.config["data"]
-    return _cutter(model, changes).read(paths, trained_on=(data["eeg"], data["label_table"]))
+    return Predictor(model, {}, changes).read(*paths)
 
 
 class Predictor:
@@ -62,11 +61,12 @@ class Predictor:
     def __init__(
         self, model: Model, params: Params, changes: Mapping[str, Any] | None = None, rows: int = 16
     ) -> None:
-        self.model, self.params, self._changes, self._rows = model, params, changes, rows
+        self.model, self.params, self._rows = model, params, rows
         self.cutter = _cutter(model, changes)
 
     def read(self, *paths: str | Path) -> Windows:
-        return read_windows(self.model, *paths, changes=self._changes)
+        data = self.model.config["data"]
+        return self.cutter.read(paths, trained_on=(data["eeg"], data["label_table"]))
 
     @property
     def windows_per_trial(self) -> int:

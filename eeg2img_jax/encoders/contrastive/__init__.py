@@ -1,6 +1,5 @@
 """The encoder for trials that are paired with pictures. Its code has a high cosine with the picture seen."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import jax.numpy as jnp
@@ -8,7 +7,7 @@ import numpy as np
 from jaxtyping import Float
 
 from eeg2img_jax.data.records import Split, Windows
-from eeg2img_jax.encoders import CodesAndLogits, Eeg, Encoder, EncoderFit, Person
+from eeg2img_jax.encoders import CodesAndLogits, Eeg, Encoder, PairFit, Person
 from eeg2img_jax.encoders.contrastive import targets
 from eeg2img_jax.encoders.contrastive.network import band_limit, build_network
 from eeg2img_jax.metrics.retrieval import unit_length
@@ -19,12 +18,6 @@ if TYPE_CHECKING:
     from eeg2img_jax.training.trainer import Trainer
 
 Embeddings = Float[np.ndarray, "pictures code"]
-
-
-@dataclass(frozen=True, kw_only=True)
-class ContrastiveFit(EncoderFit):
-    embeddings: Embeddings  # of all `Windows.pictures`
-    mix: dict[str, float]  # the weight of each target
 
 
 def _apply(spec: Spec, params: Params, eeg_uv: Eeg, person: Person) -> CodesAndLogits:
@@ -47,7 +40,7 @@ def embed_pixels(spec: Spec, params: Params, pixels: targets.Pixels, weights_fol
     return _embedded(params, targets.project(features, params["projections"]))
 
 
-def _fit(trainer: "Trainer", spec: Spec, windows: Windows, split: Split) -> ContrastiveFit:
+def _fit(trainer: "Trainer", spec: Spec, windows: Windows, split: Split) -> PairFit:
     from eeg2img_jax.encoders.contrastive.stage import contrastive_stage
 
     config, names = trainer.config, targets.target_names(trainer.config.pairs.targets)
@@ -57,7 +50,7 @@ def _fit(trainer: "Trainer", spec: Spec, windows: Windows, split: Split) -> Cont
     kept = next(r for r in trainer.history if (r["stage"], r["step"]) == ("encoder", fit.kept_step))
     mix = {name: kept[f"validation_mix_{name}"] for name in names}
     params = fit.params | {"projections": projections, "mix": np.array(list(mix.values()), np.float32)}
-    return ContrastiveFit(
+    return PairFit(
         params, fit.parameters, fit.steps, fit.kept_step, embeddings=_embedded(params, projected), mix=mix
     )
 
@@ -69,4 +62,4 @@ def _check(spec: Spec) -> None:
     targets.network_weights(names, spec.config["eval"]["weights"])
 
 
-CONTRASTIVE = Encoder(fit=_fit, apply=_apply, check=_check)
+CONTRASTIVE = Encoder(fit=_fit, apply=_apply, check=_check, paired=True)
