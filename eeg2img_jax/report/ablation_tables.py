@@ -41,6 +41,7 @@ COLUMNS = (
     Column("images.kid", "KID", ".4f", -1),
     Column("images.fid", "FID", ".1f", -1),
     Column("images.inception_score", "Inception Score", ".2f", 1),
+    Column("images.recall", "Recall", ".2f", 1),
     Column("images.class_accuracy", "Right class, test codes", ".1%", 1),
     Column("images.class_accuracy_train", "Right class, training codes", ".1%"),
     Column("images.class_accuracy_when_decoded", "Right class, where the encoder is right", ".1%"),
