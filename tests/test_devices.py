@@ -52,7 +52,8 @@ def test_one_device_four_devices_and_two_hosts_agree(tiny_data, tmp_path):
         assert max(errors.values()) < 5e-5, errors
 
 
-@pytest.mark.parametrize("stage", ["encoder", pytest.param("gan", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("stage", ["encoder", "gan"])
 def test_two_hosts_resume_from_whichever_holds_the_workdir(stage, tiny_data, tmp_path):
     changes = NETWORK | ({"data.images": ""} if stage == "encoder" else {})
     alone = train_model(tiny_config(tiny_data, changes), tmp_path / "1")

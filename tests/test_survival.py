@@ -211,6 +211,7 @@ def test_programs_do_not_pile_up_over_stages(monkeypatch):
     assert loaded[2] <= loaded[1] <= loaded[0]
 
 
+@pytest.mark.slow
 def test_a_run_resumes_on_another_number_of_devices(tiny_data, used):
     changes = tiny_changes(tiny_data, {"gan.steps": 25})
     process = start("--workdir", used, *flags(changes), env={"JAX_NUM_CPU_DEVICES": "2"})
